@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..analysis.show import say
+from ..analysis.show import say, show_figure
 from ..analysis.style import use_style
 from ..core.errors import InputError, require_known
 from .cluster import cluster
@@ -154,7 +154,7 @@ class Experiment(Setup):
     def figure(self, name: str) -> None:
         "Show the current figure, and keep it as `name`.pdf."
         plt.savefig(self.stage / f"{safe_name(name)}.pdf", metadata={"CreationDate": None}, dpi=200)
-        plt.show()
+        show_figure()
 
     def table(self, name: str, table: pd.DataFrame) -> None:
         "Keep a table as `name`.csv."
