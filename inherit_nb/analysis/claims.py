@@ -137,7 +137,7 @@ def expression(at: At) -> Claims:
 
 def ecology(at: At) -> Claims:
     base: dict[str, Any] = {"step_norm": Q, "quota": 1024}
-    worlds = {
+    worlds: dict[str, Any] = {
         "low mortality": {"mortality": 0.0005},
         "f = 0.35": {"child_share": 0.35},
         "no bonus": {"birth_bonus": 0},

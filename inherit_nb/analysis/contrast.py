@@ -37,7 +37,7 @@ class Effect:
     estimate: float
     low: float  # NaN, like `high` and `p`, if the comparison is uninformative
     high: float
-    p: float  # two-sided, for no difference
+    p: float  # two-sided, from a permutation test; exact for yes-or-no values
     method: str
     confidence: float
     n: int  # pairs; for an unpaired comparison, runs on the smaller side
@@ -88,7 +88,7 @@ def effect_of(*samples: np.ndarray, method: str = DEFAULT_METHOD, confidence: fl
         note = "the difference is the same for every seed, so its spread cannot be estimated"
     else:
         low, high = map(float, interval(*samples, method=method, confidence=confidence))
-        p = p_value(*samples, method=method)
+        p = p_value(*samples)
     higher, lower = (
         (int((samples[0] > 0).sum()), int((samples[0] < 0).sum())) if len(samples) == 1 else (None, None)
     )
@@ -116,6 +116,13 @@ def side(values: xr.DataArray, which: Any) -> xr.DataArray:
     return runs
 
 
+def _within(effect: Effect, limit: float) -> Effect:
+    "An outlier can throw a studentized interval beyond any possible difference. Cut it back."
+    return replace(
+        effect, low=float(np.maximum(effect.low, -limit)), high=float(np.minimum(effect.high, limit))
+    )
+
+
 def _combine(
     values: xr.DataArray, names: tuple[Any, ...], paired: bool, method: str | None, confidence: float
 ) -> Effect:
@@ -130,10 +137,11 @@ def _combine(
     method = method or ("exact" if values.dtype == bool and len(x) == 2 else DEFAULT_METHOD)
     effect = effect_of(*samples, method=method, confidence=confidence)
     if values.attrs.get("censored_at") not in values.coords:
-        return effect
+        return _within(effect, values.attrs.get("span", math.inf) * len(x) / 2)
     caps = {float(runs[values.attrs["censored_at"]]) for runs in sides}
     if len(caps) > 1:
         raise InputError("the sides are capped at different times; give endpoints a common horizon")
+    effect = _within(effect, max(caps) * len(x) / 2)
     at_cap = [int((runs >= max(caps)).sum()) for runs in x]
     if at_cap == [len(runs) for runs in x]:
         return replace(effect, note="every run on both sides is at the cap")

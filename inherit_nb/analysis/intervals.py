@@ -72,14 +72,25 @@ def interval(
     usable = (abs(t) < 1e6).all(0) & (t[0] > 0) & (t[1] < 0)
     return tuple(np.where(usable, difference(*samples) - t * standard_error(*samples), students))
 
-
-def p_value(*samples: np.ndarray, method: str) -> float:
-    "Two-sided, for no difference: from the resampled t statistic if that gave the interval, or else Student's."
-    test = t_test(*samples)
-    if method != "studentized" or interval(*samples, method=method) == interval(*samples, method="t"):
-        return float(test.pvalue)
-    t = pivots(*samples)
-    return min(1.0, 2 * (1 + min((t >= test.statistic).sum(), (t <= test.statistic).sum())) / (1 + len(t)))
+# %% ../../nbs/analysis/03_intervals.ipynb #19b46989
+def p_value(*samples: np.ndarray) -> float:
+    "Two-sided, from a permutation test."
+    kind, batch = "samples" if len(samples) == 1 else "independent", max(1, 10**6 // sum(map(len, samples)))
+    if kind == "samples" and len(samples[0]) > 14:  # SciPy exchanges pair by pair, which is slow
+        flips = np.random.default_rng(0).choice
+        null = stats.monte_carlo_test(
+            samples[0],
+            lambda size: flips([-1, 1], size) * samples[0],
+            difference,
+            n_resamples=20000,
+            batch=batch,
+        )
+        return float(null.pvalue)
+    return float(
+        stats.permutation_test(
+            samples, difference, permutation_type=kind, n_resamples=20000, batch=batch, rng=0
+        ).pvalue
+    )
 
 # %% ../../nbs/analysis/03_intervals.ipynb #ccf583b5
 def coverage(pool: np.ndarray, size: int, method: str, studies: int) -> dict[str, float]:

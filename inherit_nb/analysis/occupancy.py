@@ -79,7 +79,7 @@ def occupancy_endpoints(cube: xr.Dataset, threshold: float = 0.95, horizon: int 
         attrs = {
             "units": units,
             "description": description,
-            **({"censored_at": "cap"} if units == "sweeps" else {}),
+            **({"censored_at": "cap"} if units == "sweeps" else {"span": 1}),
         }
         ends[name] = ("run", "condition"), column, attrs
     return ends.assign_attrs(cube.attrs, threshold=threshold).squeeze(single)

@@ -73,7 +73,8 @@ def panels(
         handles |= {line.get_label(): line for line in ax.get_legend_handles_labels()[0]}
         ax.get_legend().remove()
         ax.set_title(
-            literal(textwrap.fill(title, 112 // columns)), fontsize="medium" if columns < 4 else "small"
+            literal(textwrap.fill(title or labels[0] * (len(labels) == 1), 112 // columns)),
+            fontsize="medium" if columns < 4 else "small",
         )
         names = ax.get_xlabel(), ax.get_ylabel()
         ax.set(xlabel="", ylabel="")
@@ -100,7 +101,7 @@ def plot_curves(values: xr.DataArray, ax: Axes | None = None, runs: bool = False
         if runs:
             ax.plot(own.time, own, color=style["color"], alpha=0.25, lw=0.6)
         else:
-            ax.fill_between(own.time, low, high, color=style["color"], alpha=0.18, lw=0)
+            ax.fill_between(own.time, low, high, color=style["color"], alpha=0.14, lw=0)
         ax.plot(own.time, median, lw=1.6, **style)
     ax.set(xlabel=values.time.attrs.get("units", "time"), ylabel=str(values.name).replace("_", " "))
     ax.locator_params(axis="x", nbins=4)
@@ -183,8 +184,8 @@ def plot_runs(
             row + np.linspace(-0.25, 0.25, table.shape[1]),
             ".",
             color=colour,
-            alpha=0.5,
-            ms=4,
+            alpha=0.55,
+            ms=5.5,
             mew=0,
         )
     ax.plot(values.mean("run"), rows, "k|", ms=11, mew=1.4, label="our mean")

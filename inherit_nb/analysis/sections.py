@@ -171,8 +171,8 @@ class Report(Overview):
             table[title] = [effect.brief() for effect in effects.values()]
             table.insert(
                 table.shape[1],
-                "pairs + / −",
-                [f"{e.higher} / {e.lower}" for e in effects.values()],
+                "+/−",
+                [f"{e.higher}/{e.lower}" for e in effects.values()],
                 allow_duplicates=True,
             )
             adjusted = ["< 0.001" if p < 0.001 else number(round(p, 3)) for p in holm(effects).values()]
@@ -180,7 +180,7 @@ class Report(Overview):
         self.experiment.figure(name)
         show(table)
         say(
-            "Paired by seed, with 95% studentized bootstrap intervals. Each measure's p-values are adjusted over the rows of this table.",
+            "Paired by seed, with 95% studentized bootstrap intervals. +/− counts the pairs that differ each way. Each measure's permutation p-values are Holm-adjusted over the rows of this table.",
             small=True,
         )
         return found
@@ -193,6 +193,7 @@ class Report(Overview):
             return ""
         show(blank_repeats(table, ["claim", "verdict"]))
         say(
+            f"These verdicts rest on this report's {self.cube.sizes['run']} seeds; the replication scorecard uses more. "
             "Where the paper gives a figure, our brackets use its method, the 95% percentile bootstrap.",
             small=True,
         )

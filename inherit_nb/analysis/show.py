@@ -12,6 +12,7 @@ import math
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from IPython.display import Image, display
 from PIL import Image as Pillow
@@ -22,6 +23,7 @@ def number(value: float) -> str:
     if math.isnan(value):
         return "–"
     text = f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
+    text = np.format_float_positional(float(text), trim="-") if 1e-6 < abs(value) < 1e-3 else text
     return text.replace("-", "−", 1) if value < 0 else text
 
 
@@ -44,7 +46,10 @@ def show(table: pd.DataFrame) -> None:
     "Show a whole table. Its index becomes its first column."
 
     def cell(value: Any) -> str:
-        return _escape(number(value) if isinstance(value, float) else "–" if value is None else str(value))
+        text = number(value) if isinstance(value, float) else "–" if value is None else str(value)
+        return _escape(
+            text.replace(" ", "\N{NO-BREAK SPACE}") if len(text) < 30 and text.endswith("]") else text
+        )
 
     flat = table.reset_index(names=[name or "" for name in table.index.names])
     head = "".join(f'<th style="text-align: left">{_escape(str(name))}</th>' for name in flat.columns)

@@ -49,9 +49,9 @@ def engine(c: Lattice, runs: int, seed: int) -> Figures:
         run = Simulation(c, seed * runs + i)
         run.advance(c.sweeps)
         results.append(result(run))
-        sweeps += run.t if run.population else c.sample_every * np.count_nonzero(run.samples)
+        sweeps += run.t if run.population else c.sample_every * int(np.count_nonzero(run.samples))
     seconds = time.thread_time() - began
-    auc, births = np.mean([(_mean_height(r["occupancy"]), r["births"]) for r in results], axis=0)
+    auc, births = np.array([(_mean_height(r["occupancy"]), r["births"]) for r in results]).mean(0)
     return {
         "seconds": seconds / runs,
         "visit": 1e9 * seconds / (sweeps * c.size**2),

@@ -30,6 +30,15 @@ class Variable(NamedTuple):
 
 Result = dict[str, np.ndarray]
 
+# %% ../../nbs/core/03_condition.ipynb #b4bb74c0
+class _Source:
+    def __get__(self, instance: Any, model: Any) -> str:
+        names = {name() for base in model.__mro__ if (name := vars(base).get("__source__"))}
+        unknown = sorted(name for name in names if name.startswith("unsaved"))
+        if unknown or len(names) == 1:
+            return (unknown or list(names))[0]
+        return hashlib.sha256(" ".join(sorted(names)).encode()).hexdigest()[:16]
+
 # %% ../../nbs/core/03_condition.ipynb #0822484e
 class Condition(BaseModel):
     "The frozen, validated parameters of a model. A subclass declares `variables` and defines `run`."
@@ -40,7 +49,7 @@ class Condition(BaseModel):
     dimensions: ClassVar[dict[str, Variable]] = {}  # what `axes` returns
     endpoints: ClassVar[str] = ""  # "module:function", from a cube to its endpoints
     thread_safe: ClassVar[bool] = True  # if not, runs go to processes
-    source: ClassVar[str] = ""  # names the model's code, as imported
+    source: ClassVar[Any] = _Source()  # names the model's code, as imported
 
     def run(self, seed: int) -> Result:
         "One run: a pure function of this condition and `seed`."
@@ -98,13 +107,11 @@ class Condition(BaseModel):
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        namespace = getattr(sys.modules.get(cls.__module__), "__dict__", {})
-        imported(namespace)
-        own = source_of(namespace) or unsaved()
-        if cls.source in ("", own) or own.startswith("unsaved"):
-            cls.source = own
-        else:  # a subclass in another file runs its parent's code too
-            cls.source = hashlib.sha256((cls.source + own).encode()).hexdigest()[:16]
+        path = getattr(sys.modules.get(cls.__module__), "__file__", None)
+        file = {"__file__": path} if path else {}
+        imported(file)
+        at_first = source_of(file) or unsaved()
+        cls.__source__ = lambda: source_of(file) or at_first  # type: ignore[attr-defined]
 
 # %% ../../nbs/core/03_condition.ipynb #952b106b
 on_checkpoint: ContextVar[Callable[[], None]] = ContextVar("on_checkpoint", default=lambda: None)

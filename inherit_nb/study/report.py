@@ -29,9 +29,9 @@ from .notebooks import question
 from .parameters import FLAGS
 from .settings import read_settings
 
-# %% ../../nbs/study/13_report.ipynb #c41e4c15
+# %% ../../nbs/study/13_report.ipynb #cdfb5410
 _CSS = """
-body { font: 16px/1.55 system-ui, sans-serif; color: #1c1c1c; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 16px/1.55 system-ui, sans-serif; color: #1c1c1c; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 2.2rem; border-bottom: 1px solid #ddd } img { max-width: 100% }
 blockquote { margin: 0; color: #555 } .prompt, .anchor-link { display: none }
 .output_html { overflow-x: auto } code { font-size: 90% }
@@ -121,12 +121,20 @@ def _execute(path: Path, values: dict[str, Any], stage: Path) -> None:
             process.kill()
         raise _Interrupted
 
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # failures are reported below, in our own words
     usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         papermill.execute_notebook(
-            path, stage / "report.ipynb", values, kernel_name="python3", language="python", progress_bar=False,
-            stderr_file=sys.stderr, kernel_manager_class=Kernel, shutdown_kernel="immediate", log=logging.Logger("quiet", "CRITICAL"),
-        )  # fmt: skip
+            path,
+            stage / "report.ipynb",
+            values,
+            kernel_name="python3",
+            language="python",
+            progress_bar=False,
+            stderr_file=sys.stderr,
+            kernel_manager_class=Kernel,
+            shutdown_kernel="immediate",
+        )
     except _Interrupted:
         raise KeyboardInterrupt from None
     finally:

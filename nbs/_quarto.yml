@@ -1,0 +1,62 @@
+project:
+  type: website
+
+format:
+  html:
+    theme: default # the named themes fetch fonts from elsewhere
+    html-math-method: mathml # and MathJax would be fetched too
+    css: styles.css
+    toc: true
+
+website:
+  search: true
+  page-navigation: true
+  sidebar:
+    style: docked
+    collapse-level: 1
+    contents:
+      - text: Home
+        href: index.ipynb
+      - guide/tutorial.ipynb
+      - section: The replication
+        contents:
+          - { text: Scorecard, href: experiments/replication.ipynb }
+          - { text: controls, href: experiments/controls.ipynb }
+          - { text: quota, href: experiments/quota.ipynb }
+          - { text: representation, href: experiments/representation.ipynb }
+          - { text: expression, href: experiments/expression.ipynb }
+          - { text: ecology, href: experiments/ecology.ipynb }
+          - { text: native, href: experiments/native.ipynb }
+          - { text: stability, href: experiments/stability.ipynb }
+          - { text: cutoff, href: experiments/cutoff.ipynb }
+          - { text: staging, href: experiments/staging.ipynb }
+      - section: Our extensions
+        contents:
+          - { text: phase, href: experiments/phase.ipynb }
+          - { text: critical-quota, href: experiments/critical-quota.ipynb }
+          - { text: yoked, href: experiments/yoked.ipynb }
+          - { text: changing-world, href: experiments/changing-world.ipynb }
+          - { text: coverage, href: experiments/coverage.ipynb }
+          - { text: benchmark, href: experiments/benchmark.ipynb }
+      - section: How to
+        contents:
+          - guide/running.ipynb
+          - guide/own_sweep.ipynb
+          - { text: An example sweep, href: experiments/sweep.ipynb }
+          - guide/own_control.ipynb
+          - guide/changes.ipynb
+          - guide/inside.ipynb
+          - guide/scale.ipynb
+          - guide/develop.ipynb
+      - section: The model
+        contents: lattice/*.ipynb
+      - section: Statistics and figures
+        contents: analysis/*.ipynb
+      - section: Running and storing
+        contents: study/*.ipynb
+      - section: Foundations
+        contents: [core/*.ipynb, benchmark/*.ipynb]
+      - guide/api.ipynb
+      - guide/cite.ipynb
+
+metadata-files: [nbdev.yml]

@@ -1,0 +1,65 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+def pytest_sessionstart(session):
+    "Compile once, before the parallel workers would each do it."
+    if not hasattr(session.config, "workerinput"):
+        python("from inherit_nb import Lattice; Lattice().prepare()", ROOT)
+
+
+def python(code, cwd, **env):
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=cwd, env=os.environ | env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def start(*arguments, cwd, program="inherit-nb", **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    return subprocess.Popen([BIN / program, *map(str, arguments)], cwd=cwd, **pipes, **options)
+
+
+def run(*arguments, cwd, status=0, **options):
+    process = start(*arguments, cwd=cwd, **options)
+    text = process.communicate(timeout=240)[0]
+    assert process.returncode == status, text
+    assert "Traceback" not in text, text
+    return text
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.fixture
+def package_copy(tmp_path):
+    "A folder whose copy of the package is the one that Python imports there."
+    shutil.copytree(
+        ROOT / "inherit_nb", tmp_path / "copy" / "inherit_nb", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    return tmp_path / "copy"
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), encoding="utf-8")

@@ -1,0 +1,97 @@
+"Every experiment runs, with small parameters, and leaves a whole report."
+
+import json
+import re
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+import pytest
+import xarray as xr
+from conftest import ROOT, run
+
+from inherit_nb import conditions, load, simulate
+from inherit_nb.analysis.published import FIRST_SEEDS, published
+from inherit_nb.study.notebooks import PAPER, experiments
+
+SMALL = ("-p", "seeds", 2, "-p", "sweeps", 800)
+
+
+def whole(folder):
+    cube, page = load(folder / "cube.nc"), (folder / "report.html").read_text(encoding="utf-8")
+    assert len(pd.read_csv(folder / "runs.csv")) == cube.sizes["run"] * cube.sizes["condition"]
+    assert list(folder.glob("*.pdf")) and "data:image/png" in page
+    assert not re.search(r"""<script|<link|src=["'](?!data:)""", page)
+    assert str(folder.parent) not in (folder / "report.ipynb").read_text(encoding="utf-8")
+    return cube
+
+
+def test_the_nine_designs_are_the_published_conditions(tmp_path):
+    text = run("run", "paper", *SMALL, "--out", "out", cwd=tmp_path)
+    for name in PAPER:
+        cube = whole(tmp_path / "out" / name)
+        ours = [c.replace(sweeps=20000).text() for c in conditions(cube).values()]
+        assert sorted(ours) == sorted(c.text() for c in published(name).condition)
+        assert list(cube.seed) == [FIRST_SEEDS[name], FIRST_SEEDS[name] + 1]
+    whole(tmp_path / "out" / "replication")
+    assert "164 uninformative" in text  # short runs say nothing about the paper
+    with closing(sqlite3.connect(tmp_path / "data" / "store" / "runs.sqlite")) as store:
+        assert store.execute("SELECT count(*) FROM runs").fetchone() == (
+            2 * (164 + 10),
+        )  # shared, bar two faults
+
+
+@pytest.mark.parametrize(
+    "name, more",
+    [
+        ("coverage", ("-p", "seeds", 6, "-p", "studies", 20)),
+        ("phase", ("-p", "writebacks", "[0, 1]", "-p", "norms", "[0, 1e-1]")),
+        ("critical-quota", ("-p", "quotas", "64,512")),
+        ("yoked", ()),
+        ("changing-world", ("-p", "periods", 200, "-p", "mortalities", 0.002)),
+    ],
+)
+def test_extension(name, more, tmp_path):
+    run("run", name, *SMALL, *more, "--out", "out", cwd=tmp_path)
+    whole(tmp_path / "out")
+
+
+def test_sweep_from_a_file(tmp_path):
+    lines = [
+        "Base:",
+        "  size: 12",
+        "vary:",
+        "  mutation: [0, 1e-3]",
+        "  quota: [50, None]",
+        "seeds: 3",
+        "sweeps: 800",
+    ]
+    (tmp_path / "my 100%.yaml").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    run("run", "sweep", "-f", "my 100%.yaml", "--out", "out", cwd=tmp_path)
+    design = conditions(whole(tmp_path / "out")).values()
+    assert [(c.size, c.mutation, c.quota) for c in design] == [
+        (12, 0, 50),
+        (12, 0, None),
+        (12, 0.001, 50),
+        (12, 0.001, None),
+    ]
+    assert (tmp_path / "out" / "heat-map.pdf").exists()
+
+
+def test_benchmark_report_is_rebuilt_from_its_cube(tmp_path):
+    text = run("run", "benchmark", "-p", "cube", ROOT / "reports" / "benchmark" / "cube.nc", cwd=tmp_path)
+    seconds = whole(tmp_path / "reports" / "benchmark").seconds.to_pandas()
+    assert f"{(seconds['yardstick directed'] / seconds['fast directed']).median():.3g} (directed)" in text
+
+
+@pytest.mark.parametrize("name", experiments())
+def test_committed_report_is_of_this_notebook(name):
+    def source(path):
+        return ["".join(cell["source"]) for cell in json.loads(path.read_text(encoding="utf-8"))["cells"]]
+
+    assert source(ROOT / "reports" / name / "report.ipynb") == source(experiments()[name])
+
+
+def test_a_committed_cube_reruns_from_its_file():
+    cube = load(ROOT / "reports" / "quota" / "cube.nc").isel(run=[0], condition=[8, 9])
+    xr.testing.assert_allclose(simulate(conditions(cube), cube.seed.values, progress=False), cube)

@@ -1,0 +1,75 @@
+"""Files of every format version must open, whole, in every later release.
+
+Never regenerate the fixtures: add new ones beside them."""
+
+import shutil
+import subprocess
+from contextlib import closing
+
+import numpy as np
+import pytest
+import xarray as xr
+from conftest import ROOT
+
+from inherit_nb import conditions, endpoints, load, save
+from inherit_nb.study.store import Store
+
+FIXTURES = ROOT / "tests" / "fixtures"
+LABELS = ["directed", "回転 =1+1"]
+BIRTHS = [[15, 16], [15, 13]]
+
+
+def test_cube_of_format_1(tmp_path):
+    cube = load(FIXTURES / "cube-1.nc")
+    assert list(cube.condition) == LABELS and cube.births.values.tolist() == BIRTHS
+    assert [(c.quota, c.bounds) for c in conditions(cube).values()] == [(5, None), (None, (-1, 1))]
+    np.testing.assert_allclose(endpoints(cube).auc, cube.occupancy.integrate("time") / 100)
+    save(cube, tmp_path / "again.nc")
+    xr.testing.assert_equal(load(tmp_path / "again.nc"), cube)
+
+
+def test_store_of_format_1(tmp_path):
+    cube = load(FIXTURES / "cube-1.nc")
+    with closing(Store(shutil.copytree(FIXTURES / "store-1", tmp_path / "store"))) as store:
+        entries = list(store.entries())
+    assert len(entries) == 4
+    for _, _, fields, seed, result in entries:
+        expected = cube.sel(run=seed, condition=LABELS[fields["direction"] == "rotated"])
+        np.testing.assert_equal(result, {name: values.values for name, values in expected.items()})
+
+
+def test_plain_xarray_reads_a_cube():
+    with xr.open_dataset(FIXTURES / "cube-1.nc") as cube:
+        assert cube.births.values.tolist() == BIRTHS and cube.time.units == "sweeps"
+
+
+@pytest.mark.skipif(not shutil.which("ncdump"), reason="ncdump is not installed")
+def test_ncdump_reads_a_cube(tmp_path):
+    save(load(FIXTURES / "cube-1.nc"), tmp_path / "cube.nc")
+    text = subprocess.check_output(["ncdump", tmp_path / "cube.nc"], encoding="utf-8")
+    assert "double occupancy(run, time, condition)" in text and LABELS[1] in text
+
+
+def test_other_models_pad_and_keep_json(tmp_path):
+    from inherit_nb import simulate
+    from inherit_nb.core.condition import Condition, Variable
+
+    class Flock(Condition):
+        most: int = 3
+        thread_safe = False
+        variables = {
+            "energy": Variable(("time", "species"), "1", "energy"),
+            "best": Variable((), "json", "a network"),
+        }
+        dimensions = {dim: Variable((dim,), "1", dim) for dim in ("time", "species")}
+
+        def axes(self):
+            return {"time": np.arange(4), "species": np.arange(self.most)}
+
+        def run(self, seed):
+            return {"energy": np.ones((seed, self.most)), "best": f'{{"seed": {seed}}}'}
+
+    cube = simulate({"few": Flock(most=1), "many": Flock()}, [2, 4], progress=False)
+    assert cube.energy.count(["time", "species"]).values.tolist() == [[2, 6], [4, 12]]
+    save(cube, tmp_path / "cube.nc")
+    xr.testing.assert_identical(load(tmp_path / "cube.nc"), cube)

@@ -1,0 +1,20 @@
+"Every library and guide notebook runs from top to bottom, with the checks that it shows."
+
+import pytest
+from conftest import ROOT
+from nbdev.test import test_nb as run_notebook
+
+NOTEBOOKS = sorted(
+    p
+    for p in (ROOT / "nbs").rglob("[!_.]*.ipynb")
+    if not {"experiments", ".ipynb_checkpoints"} & set(p.parts)
+)
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.relative_to(ROOT / "nbs").as_posix())
+def test_notebook(path):
+    import matplotlib.pyplot as plt
+
+    passed, _ = run_notebook(path, skip_flags=["notest"], profile=False)
+    plt.close("all")
+    assert passed
