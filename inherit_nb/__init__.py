@@ -14,6 +14,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "core.errors": ["InputError", "RunError"],
     "lattice.model": ["Lattice"],
+    "forage.model": ["Forage"],
     "study.design": ["grid"],
     "study.simulate": ["simulate"],
     "study.cube": ["conditions", "endpoints", "select"],

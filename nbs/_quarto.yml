@@ -48,8 +48,14 @@ website:
           - guide/inside.ipynb
           - guide/scale.ipynb
           - guide/develop.ipynb
-      - section: The model
+      - section: The lattice model
         contents: lattice/*.ipynb
+      - section: The forage model
+        contents:
+          - guide/forage.ipynb
+          - { text: forage-inputs, href: experiments/forage-inputs.ipynb }
+          - { text: forage-social, href: experiments/forage-social.ipynb }
+          - auto: forage/*.ipynb
       - section: Statistics and figures
         contents: analysis/*.ipynb
       - section: Running and storing

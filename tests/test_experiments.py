@@ -56,6 +56,18 @@ def test_extension(name, more, tmp_path):
     whole(tmp_path / "out")
 
 
+@pytest.mark.parametrize(
+    "name, more",
+    [
+        ("forage-inputs", {"generations": 2, "agents": 30, "items": 50, "ratios": 2, "long_runs": 2, "long_generations": 3}),
+        ("forage-social", {"generations": 20, "layouts": "patches", "visions": 50}),
+    ],
+)
+def test_forage(name, more, tmp_path):
+    run("run", name, "-p", "seeds", 2, *(word for pair in more.items() for word in ("-p", *pair)), "--out", "out", cwd=tmp_path)
+    whole(tmp_path / "out")
+
+
 def test_sweep_from_a_file(tmp_path):
     lines = [
         "Base:",

@@ -75,11 +75,12 @@ def critical_quota(established: np.ndarray, quotas: np.ndarray, level: float) ->
 def plot_dose(established: xr.DataArray, ax: Axes | None = None) -> Axes:
     "The share established against the quota, for each direction, with exact intervals."
     ax, n = axes(ax, 7.5, 3.8), established.sizes["run"]
-    for name, colour in palette(established.direction.values).items():
+    for i, (name, colour) in enumerate(palette(established.direction.values).items()):
         counts = established.isel(condition=established.direction.values == name).sum("run").sortby("quota")
         low, high = np.transpose([count_interval(k, n) for k in counts.values])
-        ax.fill_between(counts.quota, low, high, color=colour, alpha=0.1, lw=0)
-        ax.plot(counts.quota, counts / n, "o-", color=colour, ms=4, label=literal(name))
+        beside = counts.quota * 1.008 ** (i - 2)  # so that the bars do not hide each other
+        ax.vlines(beside, low, high, color=colour, alpha=0.35, lw=0.8)
+        ax.plot(beside, counts / n, "o-", color=colour, ms=4, label=literal(name))
     for level in 0.5, 0.8:
         ax.axhline(level, color="0.6", lw=0.8, ls=":")
     ax.set_xscale("log", base=2)

@@ -48,7 +48,7 @@ def _lines(data: Any) -> list[tuple[str, dict[str, Any]]]:
     "A line style for each condition: by direction if that tells them apart, and otherwise by label."
     labels, names = list(data.condition.values), series(data)
     shared = set.intersection(*(set(label.split(", ")) for label in labels))
-    if len(set(names)) < len(names):
+    if len(set(names)) < len(names) or names == labels:
         names = [
             ", ".join(part for part in label.split(", ") if part not in shared) or label for label in labels
         ]
@@ -127,7 +127,7 @@ def plot_incidence(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
         own = shares.sel(condition=label, time=slice(0, ends.cap.sel(condition=label).item()))
         ax.step(own.time, own.sel(outcome="established"), where="post", **style)
         ax.step(own.time, 1 - own.sel(outcome="extinct"), where="post", color=style["color"], ls=":")
-    ax.set(xlabel="sweeps", ylabel="share established (solid), not extinct (dotted)", ylim=(-0.03, 1.03))
+    ax.set(xlabel="sweeps", ylabel="share of runs", ylim=(-0.03, 1.03))
     ax.locator_params(axis="x", nbins=4)
     ax.legend()
     return ax
@@ -222,7 +222,11 @@ def plot_heat_map(values: xr.DataArray, x: str, y: str, ax: Axes | None = None, 
         **options,
     }
     sns.heatmap(
-        means[::-1], ax=ax, annot_kws={"size": "small"}, cbar_kws={"label": f"mean {values.name}"}, **options
+        means[::-1],
+        ax=ax,
+        annot_kws={"size": "small"},
+        cbar_kws={"label": f"mean {values.name}".replace("auc", "AUC")},
+        **options,
     )
     ax.tick_params(axis="y", rotation=0)
     return ax
@@ -241,8 +245,8 @@ def plot_effects(
         colour = COLOURS.get(label.split(" ")[0].strip(","), "k")
         ax.plot([effect.low, effect.high], [row, row], color=colour, lw=1.6)
         ax.plot(effect.estimate, row, "o" if effect.informative else "x", color=colour, ms=4.5)
-    ax.plot([], [], "ko-", ms=4.5, label="ours")
     if published:
+        ax.plot([], [], "ko-", ms=4.5, label="ours")
         ax.plot(
             [published.get(label, np.nan) for label in effects],
             np.arange(len(effects)) + 0.28,
@@ -261,7 +265,8 @@ def plot_effects(
         xlabel=xlabel,
     )
     ax.locator_params(axis="x", nbins=4)
-    ax.legend(**_ABOVE)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(**_ABOVE)
     return ax
 
 

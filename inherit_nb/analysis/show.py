@@ -51,7 +51,7 @@ def show(table: pd.DataFrame) -> None:
             text.replace(" ", "\N{NO-BREAK SPACE}") if len(text) < 30 and text.endswith("]") else text
         )
 
-    flat = table.reset_index(names=[name or "" for name in table.index.names])
+    flat = table.reset_index(names=[name or "" for name in table.index.names], allow_duplicates=True)
     head = "".join(f'<th style="text-align: left">{_escape(str(name))}</th>' for name in flat.columns)
     rows = "".join(
         f"<tr><td>{'</td><td>'.join(map(cell, row))}</td></tr>\n" for row in flat.itertuples(index=False)

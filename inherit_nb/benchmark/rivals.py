@@ -9,6 +9,7 @@ __all__ = ['run_mesa', 'yardstick']
 import shutil
 import subprocess
 import tempfile
+import warnings
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -46,8 +47,9 @@ def _visit(me: Any, model: Any) -> None:
 # %% ../../nbs/benchmark/01_rivals.ipynb #6cd5a044
 def run_mesa(seed: int, sweeps: int, sample_every: int, quota: int = 512) -> tuple[np.ndarray, int]:
     "The sampled occupancy and the births of one directed run."
-    import mesa
-    from mesa.discrete_space import CellAgent, OrthogonalMooreGrid
+    with warnings.catch_warnings(action="ignore"):  # Mesa looks for notebook widgets
+        import mesa
+        from mesa.discrete_space import CellAgent, OrthogonalMooreGrid
 
     class Individual(CellAgent):
         def __init__(self, model: Any, cell: Any, energy: float, inherited: np.ndarray) -> None:

@@ -43,7 +43,7 @@ class _Source:
 class Condition(BaseModel):
     "The frozen, validated parameters of a model. A subclass declares `variables` and defines `run`."
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
     variables: ClassVar[dict[str, Variable]] = {}  # what `run` returns
     dimensions: ClassVar[dict[str, Variable]] = {}  # what `axes` returns

@@ -42,7 +42,12 @@ def save(cube: xr.Dataset, path: str | Path) -> None:
         raise InputError("save expects a cube, as `simulate` or `load` returns it")
     cube = with_fields(cube).drop_encoding().assign_attrs(format_version=FORMAT_VERSION)
     packed = {"zlib": True, "fletcher32": True}
-    encoding = {name: packed for name, v in cube.data_vars.items() if v.ndim and v.dtype.kind == "f"}
+    encoding: dict[Any, Any] = {
+        name: packed for name, v in cube.data_vars.items() if v.ndim and v.dtype.kind == "f"
+    }
+    for name in "spec", *(name for name, v in cube.data_vars.items() if v.attrs.get("units") == "json"):
+        cube[name] = cube[name].fillna("")
+        encoding[name] = {**packed, "dtype": "S1"}  # long, repetitive text compresses only as characters
     write_files({Path(path).expanduser(): cube.to_netcdf(engine="h5netcdf", encoding=encoding)})
 
 # %% ../../nbs/study/03_files.ipynb #cb1a1487

@@ -14,7 +14,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -36,10 +36,12 @@ class Task(NamedTuple):
 
 
 _stopped: set[str] = set()  # jobs of this process that have been abandoned
+_one_at_a_time = threading.Lock()  # for a model that is not safe in threads, on an executor that has them
 
 
 def _perform(task: Task) -> Result:
-    result = task.condition.run(task.seed)
+    with nullcontext() if task.condition.thread_safe else _one_at_a_time:
+        result = task.condition.run(task.seed)
     kinds = {name: str if v.units == "json" else float for name, v in task.condition.variables.items()}
     return {name: np.asarray(result[name], kind) for name, kind in kinds.items()}
 
