@@ -15,6 +15,7 @@ _HOMES = {
     "core.errors": ["InputError", "RunError"],
     "lattice.model": ["Lattice"],
     "forage.model": ["Forage"],
+    "guild.model": ["Guild"],
     "study.design": ["grid"],
     "study.simulate": ["simulate"],
     "study.cube": ["conditions", "endpoints", "select"],

@@ -92,8 +92,8 @@ def _jobs(args: argparse.Namespace) -> list[tuple[Path, dict[str, Any]]]:
 
 def _run(args: argparse.Namespace) -> None:
     "Run experiments and write their reports."
+    from inherit_nb.core.settings import read_settings
     from inherit_nb.study.notebooks import require_exported
-    from inherit_nb.study.settings import read_settings
 
     require_exported()
     read_settings()
@@ -137,9 +137,9 @@ def _new(args: argparse.Namespace) -> None:
 
 def _store(args: argparse.Namespace) -> None:
     "Show the size of the run store, and prune it."
+    from inherit_nb.core.settings import read_settings
     from inherit_nb.study.cube import resolve
     from inherit_nb.study.notebooks import require_exported
-    from inherit_nb.study.settings import read_settings
     from inherit_nb.study.store import Store
 
     folder = Path(args.store or read_settings().data / "store").expanduser()

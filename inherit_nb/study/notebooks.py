@@ -8,6 +8,7 @@ __all__ = ['ROOT', 'PAPER', 'experiments', 'find', 'cells', 'parameters_of', 'qu
 # %% ../../nbs/study/10_notebooks.ipynb #f29f4892
 import json
 import re
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
@@ -70,10 +71,10 @@ def question(path: Path) -> str:
         (cell["source"].split("\n")[0][2:] for cell in cells(path) if cell["source"].startswith("# ")), ""
     )
 
-# %% ../../nbs/study/10_notebooks.ipynb #c3f29921
-def _code(text: str) -> list[str]:
-    lines = [line.rstrip() for line in text.splitlines() if line.strip()[:1] not in ("", "#")]
-    return [re.sub(r"^(\s*from )(inherit_nb|\.)[\w.]*?(\w*) import", r"\1\3 import", line) for line in lines]
+# %% ../../nbs/study/10_notebooks.ipynb #d786b453
+def _code(text: str, package: str) -> list[str]:
+    text = re.sub(r"(?m)(^ *from )(\.[\w.]*)", lambda found: found[1] + resolve_name(found[2], package), text)
+    return [line.rstrip() for line in text.splitlines() if line.strip()[:1] not in ("", "#")]
 
 
 def require_exported(root: Path = ROOT) -> None:
@@ -88,7 +89,10 @@ def require_exported(root: Path = ROOT) -> None:
         module = root / "inherit_nb" / (target[1].replace(".", "/") + ".py")
         written = module.read_text(encoding="utf-8") if module.exists() else ""
         exported = [source for source in code if re.search(r"^#\s*\|\s*export[si]?\b", source, re.M)]
-        if _code("\n".join(exported)) != _code(written.partition("\n# %% ..")[2].partition("\n")[2]):
+        package = f"inherit_nb.{target[1]}".rpartition(".")[0]
+        if _code("\n".join(exported), package) != _code(
+            written.partition("\n# %% ..")[2].partition("\n")[2], package
+        ):
             stale.append(path.relative_to(root).as_posix())
     if stale:
         raise InputError(f"{', '.join(stale)} changed since the last export. Run: uv run nbdev-export")

@@ -17,10 +17,10 @@ from pydantic import Field, TypeAdapter, ValidationError
 from ruamel.yaml import YAML, YAMLError
 
 from ..core.errors import InputError, explain, require_known
-from .settings import read_text
+from ..core.settings import read_text
 
-# %% ../../nbs/study/09_parameters.ipynb #6e8b08bc
-FLAGS = ("cube", "out", "workers", "store", "scheduler", "replace")
+# %% ../../nbs/study/09_parameters.ipynb #47e2a9e1
+FLAGS = ("cube", "out", "workers", "store", "scheduler", "replace", "datasets")
 _LIMITS = {"seeds": Field(ge=1), "first_seed": Field(ge=0), "workers": Field(ge=1, le=4096)}
 _TYPES = {kind.__name__: kind for kind in (int, float, str, bool, list, dict, tuple)}
 

@@ -24,10 +24,10 @@ from nbclient.exceptions import DeadKernelError
 from nbconvert import HTMLExporter
 
 from ..core.errors import InputError, RunError
+from ..core.settings import read_settings
 from .files import write_files
 from .notebooks import question
 from .parameters import FLAGS
-from .settings import read_settings
 
 # %% ../../nbs/study/13_report.ipynb #cdfb5410
 _CSS = """
