@@ -55,7 +55,16 @@ website:
           - guide/forage.ipynb
           - { text: forage-inputs, href: experiments/forage-inputs.ipynb }
           - { text: forage-social, href: experiments/forage-social.ipynb }
+          - { text: forage-plastic, href: experiments/forage-plastic.ipynb }
           - auto: forage/*.ipynb
+      - section: The guild model
+        contents:
+          - guide/guild.ipynb
+          - { text: guild-speciation, href: experiments/guild-speciation.ipynb }
+          - { text: guild-adaptation, href: experiments/guild-adaptation.ipynb }
+          - { text: guild-economy, href: experiments/guild-economy.ipynb }
+          - { text: guild-learning, href: experiments/guild-learning.ipynb }
+          - auto: guild/*.ipynb
       - section: Statistics and figures
         contents: analysis/*.ipynb
       - section: Running and storing

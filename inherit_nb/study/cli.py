@@ -117,9 +117,9 @@ def _list(args: argparse.Namespace) -> None:
         ]
         print(f"{name}: {question(find(name))}\n", *tagged, "", sep="\n")
     if not args.names:
-        print(f"{'paper':16}The nine experiments below, then `replication`")
+        print(f"{'paper':18}The nine experiments below, then `replication`")
         for name in dict.fromkeys([*PAPER, "replication", *experiments()]):
-            print(f"{name:16}{question(find(name))}")
+            print(f"{name:18}{question(find(name))}")
 
 
 def _new(args: argparse.Namespace) -> None:

@@ -1,0 +1,86 @@
+"The guild's images: downloads from a local server, and a folder of one's own."
+
+import functools
+import gzip
+import hashlib
+import threading
+import zipfile
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+
+from inherit_nb import Guild, InputError, simulate
+from inherit_nb.guild import files, tasks
+
+IMAGES = np.random.default_rng(0).integers(256, size=(120, 784), dtype=np.uint8)
+LABELS = np.arange(120, dtype=np.uint8) % 12
+
+
+def md5(content):
+    return hashlib.md5(content).hexdigest()
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    "A served folder of small files, which stand in for the official ones. The working folder is empty."
+    served, pair = tmp_path / "site", []
+    served.mkdir()
+    with zipfile.ZipFile(served / "all.zip", "w") as archive:
+        for name, content in ("images.gz", bytes(16) + IMAGES.tobytes()), ("labels.gz", bytes(8) + LABELS.tobytes()):
+            (served / name).write_bytes(packed := gzip.compress(content))
+            archive.writestr(f"gzip/{name}", packed)
+            pair.append(files.File(name, md5(packed), md5(content)))
+    server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=served))
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    monkeypatch.setattr(files, "SITES", dict.fromkeys(files.SITES, f"http://127.0.0.1:{server.server_port}/"))
+    monkeypatch.setattr(files, "PAIRS", dict.fromkeys(files.PAIRS, tuple(pair)))
+    monkeypatch.setattr(files, "ARCHIVES", {"emnist": files.File("all.zip", md5((served / "all.zip").read_bytes()))})
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.chdir(tmp_path)
+    tasks._images.cache_clear()
+    yield served, server
+    tasks._images.cache_clear()
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.mark.parametrize("dataset", ["mnist", "emnist"])
+def test_files_are_downloaded_once(dataset, site, tmp_path, capsys):
+    for _ in range(2):
+        images, labels = files.read_pair(f"{dataset}/train")
+        assert np.array_equal(images, IMAGES) and np.array_equal(labels, LABELS)
+        for path in site[0].iterdir():
+            path.unlink()
+    assert sorted(p.name for p in (tmp_path / "data/datasets" / dataset).iterdir()) == ["images.gz", "labels.gz"]
+    assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("fault", ["wrong", "absent", "no server"])
+def test_a_failed_download_says_what_to_put_where(fault, site, tmp_path):
+    served, server = site
+    if fault == "wrong":
+        (served / "images.gz").write_bytes(gzip.compress(b"something else"))
+    elif fault == "absent":
+        (served / "images.gz").unlink()
+    else:
+        server.shutdown()
+        server.server_close()
+    with pytest.raises(InputError, match=r"(?s)could not download mnist.*Put http://127.*images.gz.* in .*mnist"):
+        simulate({"": Guild(validation=10)}, [0], progress=False)
+    assert not list((tmp_path / "data/datasets/mnist").iterdir())
+
+
+def test_a_named_folder_is_only_read(site, tmp_path):
+    (tmp_path / "settings.ini").write_text("datasets = my images")
+    with pytest.raises(InputError, match="my images.mnist.images.gz is missing"):
+        files.read_pair("mnist/t10k")
+    assert not (tmp_path / "data").exists() and not (tmp_path / "my images").exists()
+    (folder := tmp_path / "my images/mnist").mkdir(parents=True)
+    for name in "images.gz", "labels.gz":  # recompressed, as Debian does
+        (folder / name).write_bytes(gzip.compress(gzip.decompress((site[0] / name).read_bytes()), 0))
+    data = tasks.load_images(("mnist-transposed",), validation=10)
+    assert np.array_equal(data.pixels[0].reshape(28, 28), IMAGES[0].reshape(28, 28).T)
+    assert np.diff(data.bounds).tolist() == [[74, 10, 16]]  # labels 10 and 11 are left out
+    with pytest.raises(InputError, match="elsewhere"):
+        files.read_pair("mnist/t10k", "elsewhere")  # the field beats the setting
