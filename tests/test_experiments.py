@@ -12,9 +12,11 @@ from conftest import ROOT, run
 
 from inherit_nb import conditions, load, simulate
 from inherit_nb.analysis.published import FIRST_SEEDS, published
+from inherit_nb.study.cube import model_of
 from inherit_nb.study.notebooks import PAPER, experiments
 
 SMALL = ("-p", "seeds", 2, "-p", "sweeps", 800)
+TOY_GUILD = {"scale": 0.002, "tasks": "toy-1,toy-2,toy-3,toy-4", "validation": 50}
 
 
 def whole(folder):
@@ -26,13 +28,19 @@ def whole(folder):
     return cube
 
 
-def test_the_nine_designs_are_the_published_conditions(tmp_path):
+@pytest.mark.parametrize("name", PAPER)
+def test_the_nine_designs_are_the_published_conditions(name):
+    cube = load(ROOT / "reports" / name / "cube.nc")  # made by today's notebook, as tested below
+    assert sorted(cube.spec.values) == sorted(c.text() for c in published(name).condition)
+    assert list(cube.seed) == list(range(FIRST_SEEDS[name], FIRST_SEEDS[name] + 20))
+
+
+@pytest.mark.slow
+def test_paper(tmp_path):
     text = run("run", "paper", *SMALL, "--out", "out", cwd=tmp_path)
     for name in PAPER:
-        cube = whole(tmp_path / "out" / name)
-        ours = [c.replace(sweeps=20000).text() for c in conditions(cube).values()]
+        ours = [c.replace(sweeps=20000).text() for c in conditions(whole(tmp_path / "out" / name)).values()]
         assert sorted(ours) == sorted(c.text() for c in published(name).condition)
-        assert list(cube.seed) == [FIRST_SEEDS[name], FIRST_SEEDS[name] + 1]
     whole(tmp_path / "out" / "replication")
     assert "164 uninformative" in text  # short runs say nothing about the paper
     with closing(sqlite3.connect(tmp_path / "data" / "store" / "runs.sqlite")) as store:
@@ -41,6 +49,7 @@ def test_the_nine_designs_are_the_published_conditions(tmp_path):
         )  # shared, bar two faults
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, more",
     [
@@ -56,14 +65,17 @@ def test_extension(name, more, tmp_path):
     whole(tmp_path / "out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, more",
     [
         ("forage-inputs", {"generations": 2, "agents": 30, "items": 50, "ratios": 2, "long_runs": 2, "long_generations": 3}),
         ("forage-social", {"generations": 20, "layouts": "patches", "visions": 50}),
+        ("forage-plastic", {"generations": 20, "steps": 20}),
+        *((f"guild-{name}", TOY_GUILD) for name in ("speciation", "adaptation", "economy", "learning")),
     ],
 )
-def test_forage(name, more, tmp_path):
+def test_companion(name, more, tmp_path):
     run("run", name, "-p", "seeds", 2, *(word for pair in more.items() for word in ("-p", *pair)), "--out", "out", cwd=tmp_path)
     whole(tmp_path / "out")
 
@@ -102,6 +114,12 @@ def test_committed_report_is_of_this_notebook(name):
         return ["".join(cell["source"]) for cell in json.loads(path.read_text(encoding="utf-8"))["cells"]]
 
     assert source(ROOT / "reports" / name / "report.ipynb") == source(experiments()[name])
+
+
+@pytest.mark.parametrize("name", sorted(set(experiments()) - {"benchmark"}))
+def test_committed_cube_is_of_this_model(name):
+    cube = load(ROOT / "reports" / name / "cube.nc")
+    assert set(cube.source.values) == {model_of(cube).source}
 
 
 def test_a_committed_cube_reruns_from_its_file():

@@ -6,10 +6,9 @@
 __all__ = ['M', 'F', 'K', 'E', 'Of', 'Claims', 'STRUCTURE', 'ADAM_RATES', 'usually', 'above', 'within', 'judge_guild',
            'speciation', 'in_niche', 'no_gain', 'births_in', 'adaptation', 'top_of_survivors', 'economy', 'learning']
 
-# %% ../../nbs/analysis/24_guild_claims.ipynb #3c406735
+# %% ../../nbs/analysis/24_guild_claims.ipynb #9ea481e3
 import itertools
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -52,11 +51,13 @@ def within(a: xr.DataArray, b: xr.DataArray, points: float) -> Check:
     )
 
 
-def judge_guild(claims: Callable[[Of], Claims], cube: xr.Dataset) -> pd.DataFrame:
-    "One row for each check, with the verdict on its claim."
+def judge_guild(
+    claims: Callable[[Of], Claims], cube: xr.Dataset, instead: Mapping[str, str] | None = None
+) -> pd.DataFrame:
+    "One row for each check, with the verdict on its claim. `instead` puts other conditions in the place of some."
     rows = [
         (claim, verdict(list(checks.values())), name, *check)
-        for claim, checks in claims(cache(partial(runs_of, cube)))
+        for claim, checks in claims(lambda label: runs_of(cube, (instead or {}).get(label, label)))
         for name, check in checks.items()
     ]
     return pd.DataFrame(rows, columns=["claim", "verdict", "check", "ours", "status"])
@@ -293,16 +294,17 @@ def learning(of: Of) -> Claims:
         "G7: warm trails fresh at every checkpoint",
         {f"fresh − warm at {t:,}": above(fresh.sel(exam=t), warm.sel(exam=t)) for t in fresh.exam.values[1:]},
     )
-    sgd, *adams = (
-        of(name).test_accuracy.sel(task=M) for name in ["SGD 0.64", *(f"Adam {rate}" for rate in ADAM_RATES)]
+    sgd, adams = (
+        of("SGD 0.64").test_accuracy.sel(task=M),
+        {rate: of(f"Adam {rate}").test_accuracy.sel(task=M) for rate in ADAM_RATES},
     )
-    best = max(adams, key=lambda runs: runs.isel(exam=-1).mean().item())
+    rate, best = max(adams.items(), key=lambda item: item[1].isel(exam=-1).mean().item())
     yield (
         "F4: the best Adam ends within 0.3 of SGD",
-        {f"{best.condition.item()} − SGD": within(best.isel(exam=-1), sgd.isel(exam=-1), 0.3)},
+        {f"Adam {rate} − SGD": within(best.isel(exam=-1), sgd.isel(exam=-1), 0.3)},
     )
     yield (
         "F4: the best Adam leads early",
         {f"at {sgd.exam.values[1]:,}": above(best.isel(exam=1), sgd.isel(exam=1))},
     )
-    yield "F4: Adam 0.001 trails", {"SGD − Adam 0.001": above(sgd.isel(exam=-1), adams[0].isel(exam=-1))}
+    yield "F4: Adam 0.001 trails", {"SGD − Adam 0.001": above(sgd.isel(exam=-1), adams[0.001].isel(exam=-1))}

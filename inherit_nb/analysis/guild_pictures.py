@@ -31,7 +31,7 @@ def _timeline(runs: xr.Dataset, ax: Axes | None, ylabel: str) -> Axes:
     ax = axes(ax)
     for step in runs.exam.values[1:-1]:
         ax.axvline(step, color="0.8", lw=0.8, zorder=0)
-    ax.set(xlabel="step", ylabel=ylabel, title=literal(runs.condition.item()))
+    ax.set(xlabel="step", ylabel=ylabel, title=literal(runs.label))
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     return ax
 
@@ -76,20 +76,21 @@ def plot_lifelines(cube: xr.Dataset, label: str, ax: Axes | None = None, seed: i
             task = int(life.species_accuracy.isel(exam=0).argmax("task") if founder else life.birth_task)
             look: dict[str, Any] = {
                 "color": TASK_COLOURS[task],
-                "lw": 1,
+                "lw": 1 if life.died.isnull() or founder else 0.4,
                 "alpha": 0.8,
                 "label": f"{LETTERS[task]} {'founder' if founder else 'newcomer'}",
             }
             energy = life.energy.dropna("time")
             x = [life.born.item(), *energy.time.values, end]
             y = (
-                [life.start_energy.item(), *energy.values]
+                [runs.start_energy, *energy.values]
                 if priced
-                else [row + 0.8 * life.species.item() / life.max_species.item()]
+                else [row + 0.8 * life.species.item() / runs.max_species]
             )
-            ax.plot(x, [*y, y[-1]], marker="" if founder else "o", markevery=[0], ms=3, **look)
+            y.append(min(y[-1], -runs.debt_limit) if life.died.notnull() else y[-1])
+            ax.plot(x, y, marker="" if founder else "o", markevery=[0], ms=3, **look)
             if life.died.notnull():
-                ax.plot(end, min(y[-1], -life.debt_limit.item()), "x", color=look["color"], ms=5)
+                ax.plot(end, y[-1], "x", color=look["color"], ms=4, mew=0.7)
     if priced:
         ax.set_yscale("symlog", linthresh=100, linscale=0.5)
     else:

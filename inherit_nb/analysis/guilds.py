@@ -9,10 +9,15 @@ __all__ = ['guild_endpoints', 'runs_of']
 import xarray as xr
 
 from ..core.errors import require_known
+from ..study.cube import specs
 
 # %% ../../nbs/analysis/21_guilds.ipynb #d24e585c
 def guild_endpoints(cube: xr.Dataset) -> xr.Dataset:
     "The endpoints of every run, each at its own condition's length."
+    coords, cube = (
+        cube.changed.coords,
+        cube.reset_coords(drop=True),
+    )  # xarray would compare every field at every operation
     exams = cube.exam.where(cube.mix.notnull().any("task"))
     end = exams.max("exam")
     weights, examples = (
@@ -35,14 +40,16 @@ def guild_endpoints(cube: xr.Dataset) -> xr.Dataset:
         name: x.where(end.notnull()).drop_attrs(deep=False).assign_attrs(units=units)
         for name, (x, units) in columns.items()
     }
-    return xr.Dataset(ends, attrs=cube.attrs)
+    return xr.Dataset(ends, coords, cube.attrs)
 
 # %% ../../nbs/analysis/21_guilds.ipynb #7196c500
 def runs_of(cube: xr.Dataset, label: str) -> xr.Dataset:
     "One condition's runs with their endpoints. `own` is the final accuracy of each species on each task, and `final` the guild's."
     require_known("condition", [label], cube.condition.values)
+    runs = cube.sel(condition=label)
     runs = (
-        cube.sel(condition=label)
+        runs.reset_coords(drop=True)
+        .assign_attrs(label=label, **specs(runs)[0])
         .dropna("exam", how="all", subset=["mix"])
         .dropna("task", how="all", subset=["mix"])
     )

@@ -87,9 +87,10 @@ def occupancy_endpoints(cube: xr.Dataset, threshold: float = 0.95, horizon: int 
 # %% ../../nbs/analysis/02_occupancy.ipynb #89cfed8d
 def outcomes(ends: xr.Dataset, times: np.ndarray) -> xr.DataArray:
     "The number of runs established, extinct and still waiting at each of `times`."
-    t = xr.DataArray(times, coords={"time": times})
+    t, coords = xr.DataArray(times, coords={"time": times}), ends.drop_dims("run").coords
+    ends = ends.reset_coords(drop=True)  # xarray would compare every field at every operation
     established = ((ends.established == 1) & (ends.capped_time <= t)).sum("run")
     extinct = ((ends.established == 0) & (ends.extinct == 1) & (ends.extinction_time <= t)).sum("run")
     counts = [established, ends.auc.count("run") - established - extinct, extinct]
     states = xr.DataArray(["established", "waiting", "extinct"], dims="outcome")
-    return xr.concat([count.drop_attrs() for count in counts], states, coords="minimal", compat="override")
+    return xr.concat([count.drop_attrs() for count in counts], states).assign_coords(coords)

@@ -146,7 +146,7 @@ class Simulation(Membership):
 
     def __init__(self, c: Parameters, seed: int) -> None:
         super().__init__(c, seed)
-        self.voting, self.rules = voting(c), steps.rules(c)
+        self.voting, self.rules, self.end = voting(c), steps.rules(c), c.phases()[-1][0]
         self.stream, self.replays = (
             founders.generator(seed, purpose) for purpose in (founders.STREAM, founders.REPLAYS)
         )
@@ -164,7 +164,7 @@ class Simulation(Membership):
             breed_if_due(c, self.pool, life.seat, *both, life.rng)
             if self.books.in_debt[life.seat] >= c.debt_steps:
                 self.bury(life)
-        if self.clock["birth_due"] or t in c.birth_steps:
+        if (self.clock["birth_due"] or t in c.birth_steps) and t < self.end:
             self.give_birth()
         if c.migration and t % c.migration == 0:
             ring = [seat for seat in self.roster() if self.world.seats["learning"][seat] != steps.FROZEN]
