@@ -7,6 +7,8 @@ format:
     html-math-method: mathml # and MathJax would be fetched too
     css: styles.css
     toc: true
+    grid:
+      body-width: 960px
 
 website:
   search: true

@@ -1,5 +1,6 @@
 "Every library and guide notebook runs from top to bottom, with the checks that it shows."
 
+import nbformat
 import pytest
 from conftest import ROOT
 from nbdev.test import test_nb as run_notebook
@@ -18,3 +19,8 @@ def test_notebook(path):
     passed, _ = run_notebook(path, skip_flags=["notest"], profile=False)
     plt.close("all")
     assert passed
+
+
+def test_the_site_loses_no_text_from_a_title_cell():
+    titles = {path.name: nbformat.read(path, 4).cells[0].source for path in NOTEBOOKS}
+    assert not [name for name, text in titles.items() if text.startswith("#") and text.count("\n") > 2]
