@@ -27,15 +27,22 @@ def site(tmp_path, monkeypatch):
     served, pair = tmp_path / "site", []
     served.mkdir()
     with zipfile.ZipFile(served / "all.zip", "w") as archive:
-        for name, content in ("images.gz", bytes(16) + IMAGES.tobytes()), ("labels.gz", bytes(8) + LABELS.tobytes()):
+        for name, content in (
+            ("images.gz", bytes(16) + IMAGES.tobytes()),
+            ("labels.gz", bytes(8) + LABELS.tobytes()),
+        ):
             (served / name).write_bytes(packed := gzip.compress(content))
             archive.writestr(f"gzip/{name}", packed)
             pair.append(files.File(name, md5(packed), md5(content)))
-    server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=served))
+    server = ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=served)
+    )
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setattr(files, "SITES", dict.fromkeys(files.SITES, f"http://127.0.0.1:{server.server_port}/"))
     monkeypatch.setattr(files, "PAIRS", dict.fromkeys(files.PAIRS, tuple(pair)))
-    monkeypatch.setattr(files, "ARCHIVES", {"emnist": files.File("all.zip", md5((served / "all.zip").read_bytes()))})
+    monkeypatch.setattr(
+        files, "ARCHIVES", {"emnist": files.File("all.zip", md5((served / "all.zip").read_bytes()))}
+    )
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.chdir(tmp_path)
     tasks._images.cache_clear()
@@ -52,7 +59,10 @@ def test_files_are_downloaded_once(dataset, site, tmp_path, capsys):
         assert np.array_equal(images, IMAGES) and np.array_equal(labels, LABELS)
         for path in site[0].iterdir():
             path.unlink()
-    assert sorted(p.name for p in (tmp_path / "data/datasets" / dataset).iterdir()) == ["images.gz", "labels.gz"]
+    assert sorted(p.name for p in (tmp_path / "data/datasets" / dataset).iterdir()) == [
+        "images.gz",
+        "labels.gz",
+    ]
     assert "100%" in capsys.readouterr().err
 
 
@@ -66,7 +76,9 @@ def test_a_failed_download_says_what_to_put_where(fault, site, tmp_path):
     else:
         server.shutdown()
         server.server_close()
-    with pytest.raises(InputError, match=r"(?s)could not download mnist.*Put http://127.*images.gz.* in .*mnist"):
+    with pytest.raises(
+        InputError, match=r"(?s)could not download mnist.*Put http://127.*images.gz.* in .*mnist"
+    ):
         simulate({"": Guild(validation=10)}, [0], progress=False)
     assert not list((tmp_path / "data/datasets/mnist").iterdir())
 

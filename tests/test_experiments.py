@@ -69,14 +69,27 @@ def test_extension(name, more, tmp_path):
 @pytest.mark.parametrize(
     "name, more",
     [
-        ("forage-inputs", {"generations": 2, "agents": 30, "items": 50, "ratios": 2, "long_runs": 2, "long_generations": 3}),
+        (
+            "forage-inputs",
+            {"generations": 2, "agents": 30, "items": 50, "ratios": 2, "long_runs": 2, "long_generations": 3},
+        ),
         ("forage-social", {"generations": 20, "layouts": "patches", "visions": 50}),
         ("forage-plastic", {"generations": 20, "steps": 20}),
         *((f"guild-{name}", TOY_GUILD) for name in ("speciation", "adaptation", "economy", "learning")),
     ],
 )
 def test_companion(name, more, tmp_path):
-    run("run", name, "-p", "seeds", 2, *(word for pair in more.items() for word in ("-p", *pair)), "--out", "out", cwd=tmp_path)
+    run(
+        "run",
+        name,
+        "-p",
+        "seeds",
+        2,
+        *(word for pair in more.items() for word in ("-p", *pair)),
+        "--out",
+        "out",
+        cwd=tmp_path,
+    )
     whole(tmp_path / "out")
 
 

@@ -50,7 +50,7 @@ def effect_is(differences: np.ndarray, figure: float) -> Check:
     size, sign = about(differences, figure), positive(differences)
     return Check(size.ours, max(size.status, sign.status, key=["holds", "undecided", "fails"].index))
 
-
+# %% ../../nbs/analysis/10_checks.ipynb #1a9ccc55b
 def count(happened: np.ndarray, figure: int) -> Check:
     "It happens in `figure` of 20 seeds."
     ours, runs = int(happened.sum()), len(happened)

@@ -84,7 +84,7 @@ def _inputs(runs: pd.DataFrame) -> Iterator[Finding]:
         early[0].mean() > early[1].mean(),
     )
 
-
+# %% ../../nbs/analysis/20_forage_claims.ipynb #6b3aa54db
 def _environments(runs: pd.DataFrame) -> Iterator[Finding]:
     for claim, field, sign in (
         ("C6. Success rises with r", "ratio", 1),

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['M', 'F', 'K', 'E', 'Of', 'Claims', 'STRUCTURE', 'ADAM_RATES', 'usually', 'above', 'within', 'judge_guild',
-           'speciation', 'in_niche', 'no_gain', 'births_in', 'adaptation', 'top_of_survivors', 'economy', 'learning']
+           'speciation', 'in_niche', 'no_gain', 'births_in', 'adaptation', 'top_of_survivors', 'one_each', 'sharing',
+           'contests', 'economy', 'learning']
 
 # %% ../../nbs/analysis/24_guild_claims.ipynb #9ea481e3
 import itertools
@@ -118,7 +119,7 @@ def speciation(of: Of) -> Claims:
         {"in each species' own niche, without − with": no_gain(in_niche(moving), in_niche(v))},
     )
 
-
+# %% ../../nbs/analysis/24_guild_claims.ipynb #93725dccb
 def in_niche(runs: xr.Dataset) -> xr.DataArray:
     "The mean accuracy of G1's five varied species, each weighted by its own niche."
     niches = xr.DataArray(
@@ -195,8 +196,13 @@ def top_of_survivors(runs: xr.Dataset) -> xr.DataArray:
     return runs.top_probability.where(runs.died.isnull()).mean("species")
 
 
-def economy(of: Of) -> Claims:
-    g9, g9b, g9d, g9bd, g9e, g9f, g9g, g9h = map(of, ["G9", "G9b", "G9d", "G9bd", "G9e", "G9f", "G9g", "G9h"])
+def one_each(runs: xr.Dataset) -> xr.DataArray:
+    "Whether each task was only ever attempted by one species, which attempted no other."
+    tried = runs.attempts > 0
+    return (tried.sum("species") == 1).all("task") & (tried.sum("task") <= 1).all("species")
+
+
+def sharing(g9: xr.Dataset, g9b: xr.Dataset) -> Claims:
     share = g9.attempts.sum("task") / (g9.died.fillna(g9.time.values[-1]) - g9.born)
     yield (
         "G9: newcomers attempt over 90% of the stream",
@@ -213,14 +219,9 @@ def economy(of: Of) -> Claims:
             "F survives": usually(g9.died.sel(species=F).isnull()),
         },
     )
-    one_each = {
-        name: ((r.attempts > 0).sum("species") == 1).all("task")
-        & ((r.attempts > 0).sum("task") <= 1).all("species")
-        for name, r in (("b", g9b), ("bd", g9bd))
-    }
     yield (
         "G9b: one specialist for each task, no deaths",
-        {"one each": usually(one_each["b"]), "no deaths": usually(g9b.deaths == 0)},
+        {"one each": usually(one_each(g9b)), "no deaths": usually(g9b.deaths == 0)},
     )
     yield (
         "G9b: more accurate than G9, as the source scored it",
@@ -230,6 +231,9 @@ def economy(of: Of) -> Claims:
         "G9b: more accurate than G9, without the leak",
         {"all species vote": above(g9b.held_out, g9.held_out)},
     )
+
+# %% ../../nbs/analysis/24_guild_claims.ipynb #45167fe1
+def contests(g9b: xr.Dataset, g9d: xr.Dataset, g9bd: xr.Dataset, g9e: xr.Dataset) -> Claims:
     lifetime = (g9d.hits / g9d.attempts.where(g9d.attempts > 0)).sel(task=M).fillna(0)
     yield (
         "G9d: the M founder dies while the most accurate on M",
@@ -259,12 +263,18 @@ def economy(of: Of) -> Claims:
     same = (g9b.energy.fillna(0) == g9bd.energy.fillna(0)).all(["time", "species"])
     yield (
         "G9bd: identical to G9b while each task has one species",
-        {"energies, in such seeds": usually(same[one_each["b"] & one_each["bd"]])},
+        {"energies, in such seeds": usually(same[one_each(g9b) & one_each(g9bd)])},
     )
     yield (
         "G9e: at most two species remain, after more deaths than G9d",
         {"at most two": usually(g9e.survivors <= 2), "deaths, G9e − G9d": above(g9e.deaths, g9d.deaths, 1)},
     )
+
+# %% ../../nbs/analysis/24_guild_claims.ipynb #2289afe0
+def economy(of: Of) -> Claims:
+    g9, g9b, g9d, g9bd, g9e, g9f, g9g, g9h = map(of, ["G9", "G9b", "G9d", "G9bd", "G9e", "G9f", "G9g", "G9h"])
+    yield from sharing(g9, g9b)
+    yield from contests(g9b, g9d, g9bd, g9e)
     yield "G9f: no deaths after the flip", {"none": usually(~(g9f.died > g9f.exam.values[1]).any("species"))}
     specialist = {name: r.own.sel(task=E).max("species") for name, r in (("f", g9f), ("b", g9b))}
     yield "G9f: better on E than G9b", {"E's best species": above(specialist["f"], specialist["b"])}
@@ -300,11 +310,11 @@ def learning(of: Of) -> Claims:
     )
     rate, best = max(adams.items(), key=lambda item: item[1].isel(exam=-1).mean().item())
     yield (
-        "F4: the best Adam ends within 0.3 of SGD",
+        "F4: the best of the source's Adam rates ends within 0.3 of SGD",
         {f"Adam {rate} − SGD": within(best.isel(exam=-1), sgd.isel(exam=-1), 0.3)},
     )
     yield (
-        "F4: the best Adam leads early",
+        "F4: that rate leads early",
         {f"at {sgd.exam.values[1]:,}": above(best.isel(exam=1), sgd.isel(exam=1))},
     )
     yield "F4: Adam 0.001 trails", {"SGD − Adam 0.001": above(sgd.isel(exam=-1), adams[0.001].isel(exam=-1))}

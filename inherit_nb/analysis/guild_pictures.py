@@ -61,7 +61,7 @@ def plot_accuracy(cube: xr.Dataset, label: str, ax: Axes | None = None) -> Axes:
     ax.legend()
     return ax
 
-
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #682a06c8b
 def plot_lifelines(cube: xr.Dataset, label: str, ax: Axes | None = None, seed: int | None = None) -> Axes:
     "Each species from birth to death, in its task's colour: its energy in every seed, or with no economy one row for each."
     runs = runs_of(cube, label)

@@ -171,7 +171,7 @@ def plot_outcomes(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     )
     return ax
 
-
+# %% ../../nbs/analysis/07_plots.ipynb #dc6090e0b
 def plot_runs(
     values: xr.DataArray, ax: Axes | None = None, published: Mapping[str, float] | None = None
 ) -> Axes:
@@ -269,7 +269,7 @@ def plot_effects(
         ax.legend(**_ABOVE)
     return ax
 
-
+# %% ../../nbs/analysis/07_plots.ipynb #a914e3aeb
 def plot_sensitivity(
     cube: xr.Dataset, a: str, b: str, ax: Axes | None = None, thresholds: Sequence[float] = (0.90, 0.95, 0.99)
 ) -> Axes:

@@ -199,7 +199,7 @@ class Report(Overview):
         )
         return f" {tally(table.drop_duplicates('claim').verdict, 'Claims of the paper')}"
 
-
+# %% ../../nbs/analysis/12_sections.ipynb #09b641b8b
 def tally(verdicts: pd.Series, subject: str) -> str:
     "A sentence that counts verdicts."
     return f"{subject}: {', '.join(f'{n} {word}' for word, n in verdicts.value_counts().items())}."

@@ -105,7 +105,7 @@ def _judge(
     verdict = "discrepant" if p[worst] < LEVEL else "consistent" if sharp else "uninformative"
     return {"verdict": verdict, "least likely": worst, "p": p[worst], **detectable}
 
-
+# %% ../../nbs/analysis/09_verdicts.ipynb #30354860b
 def judge(ours: Mapping[str, Runs], figures: pd.DataFrame, trials: int = PAPER_SEEDS) -> pd.DataFrame:
     "A verdict for each row of `figures`, which summarises `trials` runs of the condition with that label."
     ranges = _ranges(ours.values())

@@ -260,7 +260,7 @@ def machine() -> str:
     vectors = "AVX-512" if "avx512f" in info else "AVX2" if "avx2" in info else platform.machine()
     return f"{name} ({vectors}, {cores()} cores), {platform.system()}"
 
-
+# %% ../../nbs/benchmark/02_timing.ipynb #500416b6b
 class Timing(Condition):
     "One measurement. What does not apply to it, or cannot be measured here, is NaN."
 
@@ -345,7 +345,7 @@ def suite(sweeps: int, many: int, first_seed: int) -> dict[str, Timing]:
         for name, (measure, c, runs) in (every_round | once).items()
     }
 
-
+# %% ../../nbs/benchmark/02_timing.ipynb #5b873dccb
 def same_work(tables: list[pd.DataFrame], theirs: str, ours: str) -> str:
     "Whether two columns agree, as samples, in every table."
     p = []

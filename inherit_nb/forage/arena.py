@@ -94,7 +94,7 @@ class Arena(NamedTuple):
     work: np.ndarray  # agent-long rows: nearest item², donor, cos, sin, and the true social senses
     best: np.ndarray  # each agent's best candidate in a search
 
-
+# %% ../../nbs/forage/04_arena.ipynb #86d10b10b
 def draw_arena(c: Parameters, generation: int, rng: Generator) -> Arena:
     "The world at the start of a generation, counted from 0."
     n, patches = c.agents, c.layout == "patches"

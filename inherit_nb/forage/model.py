@@ -44,7 +44,7 @@ def _as_json(genome: Any) -> str:
         {"links": links, "biases": {key: round(node.bias, 4) for key, node in genome.nodes.items()}}
     )
 
-
+# %% ../../nbs/forage/08_model.ipynb #671a3c6bb
 def evolve(c: Parameters, seed: int, watch: Watcher | None = None) -> Result:
     "One run. `watch` is shown each generation's number, arena and networks before they live."
     history: list[tuple[float, float]] = []

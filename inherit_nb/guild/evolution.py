@@ -104,7 +104,7 @@ def _insert(g: Genome, odds: Odds, rng: Generator) -> None:
             )
             g.pixels[q // 8, row, q % 8] = 28 * min(max(y, 0), 27) + min(max(x, 0), 27)
 
-
+# %% ../../nbs/guild/07_evolution.ipynb #521b341cb
 @entry
 def mutate(g: Genome, odds: Odds, rng: Generator) -> None:
     "Change weights, pixels and the number of patches."

@@ -109,7 +109,7 @@ def _sample(run: Simulation, out: Result, i: int) -> None:
     if run.c.economy != "none":
         out["energy"][i, list(living)] = run.books.energy[run.roster()]
 
-
+# %% ../../nbs/guild/14_model.ipynb #d7b566e2b
 def _test(run: Simulation, out: Result, i: int) -> None:
     marks, out["mix"][i] = run.examine(), run.c.phases()[max(i - 1, 0)][1]
     out["test_accuracy"][i], out["gated_test_accuracy"][i] = marks.guild

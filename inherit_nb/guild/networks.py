@@ -84,17 +84,19 @@ def forward(net: np.ndarray, groups: int, which: int, work: Work) -> int:
     "Predict fetched example number `which`. The probabilities are left in `work`."
     k, stride, zero = work.k, 8 * (work.k + 1 + work.c), each(0.0)
     for g in range(groups):
-        at, z = HEAD + g * stride, zero
-        for row in range(k):
-            z += load(net, at + 8 * row) * byte(work.seen, 8 * (g * k + row), which)
-        z = z * each(1 / 255) + load(net, at + 8 * k)
+        at, z, y = HEAD + g * stride, zero, zero
+        for row in range(k):  # two sums in turn, so that neither waits for itself
+            z, y = y, z + load(net, at + 8 * row) * byte(work.seen, 8 * (g * k + row), which)
+        z = (z + y) * each(1 / 255) + load(net, at + 8 * k)
         store(work.hidden, 8 * g, where_above(z, zero, z))
-    for pair in range(work.c // 2):  # two outputs at a time, so that neither sum waits for itself
-        c, z, y = 2 * pair, zero, zero
+    for five in range(work.c // 5):  # and five outputs at a time
+        c, s0, s1, s2, s3, s4 = 5 * five, zero, zero, zero, zero, zero
         for g in range(groups):
             at, h = HEAD + g * stride + 8 * (k + 1 + c), load(work.hidden, 8 * g)
-            z, y = z + load(net, at) * h, y + load(net, at + 8) * h
-        work.probs[c], work.probs[c + 1] = net[c] + total(z), net[c + 1] + total(y)
+            s0, s1, s2 = s0 + load(net, at) * h, s1 + load(net, at + 8) * h, s2 + load(net, at + 16) * h
+            s3, s4 = s3 + load(net, at + 24) * h, s4 + load(net, at + 32) * h
+        for i, summed in enumerate((total(s0), total(s1), total(s2), total(s3), total(s4))):
+            work.probs[np.uintp(c + i)] = net[np.uintp(c + i)] + summed
     return softmax(work.probs, work.c)
 
 # %% ../../nbs/guild/05_networks.ipynb #49b2409a
@@ -110,11 +112,11 @@ def descend(
         target[c] -= delta[c]
     for g in range(groups):
         at, h, even, odd = HEAD + g * stride, load(work.hidden, 8 * g), zero, zero
-        for pair in range(work.c // 2):
-            v, d, e = at + 8 * (k + 1 + 2 * pair), each(delta[2 * pair]), each(delta[2 * pair + 1])
-            even, odd = even + d * load(net, v), odd + e * load(net, v + 8)
-            store(target, v, load(target, v) - d * h)
-            store(target, v + 8, load(target, v + 8) - e * h)
+        for ten in range(work.c // 10):
+            for i in range(10):
+                v, d = at + 8 * (k + 1 + 10 * ten + i), each(delta[np.uintp(10 * ten + i)])
+                even, odd = odd, even + d * load(net, v)
+                store(target, v, load(target, v) - d * h)
         error = where_above(h, zero, even + odd)
         store(target, at + 8 * k, load(target, at + 8 * k) - error)
         error = error * each(1 / 255)

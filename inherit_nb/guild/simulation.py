@@ -140,20 +140,22 @@ def migrate(pool: Pool, ring: list[int], window: int) -> None:
         ]
         copy(pool, (source, champions[source]), seat, others[0])
 
-
+# %% ../../nbs/guild/13_simulation.ipynb #ec1ba80cb
 class Simulation(Membership):
     "A run, which can be advanced to any step."
 
     def __init__(self, c: Parameters, seed: int) -> None:
         super().__init__(c, seed)
         self.voting, self.rules, self.end = voting(c), steps.rules(c), c.phases()[-1][0]
-        self.stream, self.replays = (
-            founders.generator(seed, purpose) for purpose in (founders.STREAM, founders.REPLAYS)
-        )
+        self.stream = founders.generator(seed, founders.STREAM)
+        self.replays = [founders.generator(seed, founders.REPLAYS, seat) for seat in range(c.max_species)]
         self.niches = [
             founders.generator(seed, founders.NICHE, index) for index in range(len(c.founders) * c.niches)
         ]
         self._calibrate()
+
+    def _phase(self) -> tuple[int, tuple[float, ...]]:
+        return next(phase for phase in self.c.phases() if phase[0] > self.clock["t"])
 
     def _calibrate(self) -> None:
         calibrate(self.ballot, self.pool, self.voting, self.trainer, self.data, self.roster())
@@ -164,7 +166,9 @@ class Simulation(Membership):
             breed_if_due(c, self.pool, life.seat, *both, life.rng)
             if self.books.in_debt[life.seat] >= c.debt_steps:
                 self.bury(life)
-        if (self.clock["birth_due"] or t in c.birth_steps) and t < self.end:
+        if t in c.birth_steps:  # for a task in the phase to come, if one starts now
+            self.world.mix[:] = self._phase()[1]
+        if t in c.birth_steps or (self.clock["birth_due"] and t < self.end):
             self.give_birth()
         if c.migration and t % c.migration == 0:
             ring = [seat for seat in self.roster() if self.world.seats["learning"][seat] != steps.FROZEN]
@@ -179,7 +183,7 @@ class Simulation(Membership):
         c = self.c
         while (t := self.clock["t"]) < until:
             checkpoint()
-            end, mix = next(phase for phase in c.phases() if phase[0] > t)
+            end, mix = self._phase()
             regular = [(t // every + 1) * every for every in (c.migration, c.calibration_interval) if every]
             n = (
                 min(
@@ -196,7 +200,10 @@ class Simulation(Membership):
                 self.data.draw(niche, rng.random((n, 2)))
                 for niche, rng in zip([mix, *c.founders], [self.stream, *self.niches])
             ]
-            examples, uniforms = np.column_stack(draws), self.replays.random((n, c.max_species, c.replays))
+            examples, uniforms = (
+                np.column_stack(draws),
+                np.stack([rng.random((n, c.replays)) for rng in self.replays], 1),
+            )
             while len(examples):
                 state = (
                     self.world,

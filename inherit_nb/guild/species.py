@@ -164,7 +164,7 @@ def elect(pool: Pool, seat: int, recency: np.ndarray) -> None:
         ):
             state.champion = member
 
-
+# %% ../../nbs/guild/06_species.ipynb #a5b57e1db
 @kernel
 def catch_up(pool: Pool, seat: int, data: Images, t: Trainer) -> None:
     "Train everyone else on the queue, and hold an election."

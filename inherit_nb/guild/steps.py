@@ -50,7 +50,7 @@ class Rules(NamedTuple):
     birth_spacing: int
     debt_steps: int
 
-
+# %% ../../nbs/guild/10_steps.ipynb #d15f48a0b
 def rules(c: Parameters) -> Rules:
     "The rules under a condition."
     return Rules(

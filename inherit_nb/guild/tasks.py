@@ -37,14 +37,14 @@ def _toy(number: int, n: int = 2400) -> tuple[np.ndarray, np.ndarray]:
     ), labels
 
 
-def split(images: np.ndarray, labels: np.ndarray, validation: int) -> list[np.ndarray]:
+def split(images: np.ndarray, labels: np.ndarray, validation: int, name: str) -> list[np.ndarray]:
     "The rows for training, validation and testing."
     rows = np.sort(list({image.tobytes(): row for row, image in enumerate(images)}.values()))
     rows = rows[labels[rows] < 10]
     before_test = int(np.searchsorted(rows, len(images) - len(images) // 6))
     if validation >= before_test:
         raise InputError(
-            f"validation: must be fewer than the {before_test:,} images outside a task's test set"
+            f"validation: must be fewer than the {before_test:,} images outside the test set of {name} (got {validation:,})"
         )
     return np.split(rows, [before_test - validation, before_test])
 
@@ -75,7 +75,7 @@ def _images(tasks: tuple[str, ...], validation: int, shared_outputs: bool, datas
         images, labels = _toy(TOYS.index(name)) if name in TOYS else read_pair(FILES[name], datasets)
         if name == "mnist-transposed":
             images = images.reshape(-1, 28, 28).swapaxes(1, 2).reshape(-1, 784)
-        parts = split(images, labels, validation)
+        parts = split(images, labels, validation, name)
         pixels.append(images[rows := np.concatenate(parts)])
         classes.append(labels[rows].astype(np.int64) + 10 * task * (not shared_outputs))
         sizes += map(len, parts)

@@ -61,7 +61,7 @@ class Ballot(NamedTuple):
     prototypes: np.ndarray  # class × pixel: the mean image
     typical: np.ndarray  # class × (mean, deviation) of the distance from it
 
-
+# %% ../../nbs/guild/08_voting.ipynb #e89c57f4b
 def empty_ballot(diet: np.ndarray) -> Ballot:
     "A ballot for the seats of `diet`, with nothing fitted."
     n = len(diet)
@@ -158,14 +158,15 @@ def _score(b: Ballot, v: Voting, seat: int, roster: np.ndarray, example: int, da
         for other in roster:
             score += b.judge[seat, 784 + other] * b.top[other]
         return score + b.judge[seat, -1]
+    weight = vote[: v.classes].sum()
     for c in range(v.classes):
         if v.router == CONFIDENCE:
             score = max(score, vote[c])
         elif v.router == ENTROPY:
-            score += vote[c] * math.log(max(vote[c], 1e-300))
+            score += vote[c] * math.log(max(vote[c], 1e-300)) / weight
         else:
             score += vote[c] * (b.votes[-1, c] - vote[c])
-    return score
+    return score if weight > 0 else -np.inf
 
 
 @kernel

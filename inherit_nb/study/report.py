@@ -96,7 +96,7 @@ class _Kernel(AsyncKernelManager):
         ]
         return KernelSpec(argv=command, language="python")
 
-
+# %% ../../nbs/study/13_report.ipynb #71016cf7b
 def _execute(path: Path, values: dict[str, Any], stage: Path) -> None:
     local = (
         {"transport": "ipc", "ip": str(stage / ".socket")}
