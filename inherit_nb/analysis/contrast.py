@@ -89,6 +89,8 @@ def effect_of(*samples: np.ndarray, method: str = DEFAULT_METHOD, confidence: fl
     else:
         low, high = map(float, interval(*samples, method=method, confidence=confidence))
         p = p_value(*samples)
+        if method == "studentized" and (low, high) == interval(*samples, method="t", confidence=confidence):
+            method = "t"  # too few distinct values to resample
     higher, lower = (
         (int((samples[0] > 0).sum()), int((samples[0] < 0).sum())) if len(samples) == 1 else (None, None)
     )
@@ -118,8 +120,13 @@ def side(values: xr.DataArray, which: Any) -> xr.DataArray:
 
 def _within(effect: Effect, limit: float) -> Effect:
     "An outlier can throw a studentized interval beyond any possible difference. Cut it back."
+    if not (effect.low < -limit or effect.high > limit):
+        return effect
     return replace(
-        effect, low=float(np.maximum(effect.low, -limit)), high=float(np.minimum(effect.high, limit))
+        effect,
+        low=max(effect.low, -limit),
+        high=min(effect.high, limit),
+        note="cut at the largest possible difference",
     )
 
 
@@ -146,7 +153,10 @@ def _combine(
     if at_cap == [len(runs) for runs in x]:
         return replace(effect, note="every run on both sides is at the cap")
     return replace(
-        effect, note=effect.note or f"runs at the cap: {' and '.join(map(str, at_cap))}" * any(at_cap)
+        effect,
+        note="; ".join(
+            filter(None, [effect.note, f"runs at the cap: {' and '.join(map(str, at_cap))}" * any(at_cap)])
+        ),
     )
 
 # %% ../../nbs/analysis/04_contrast.ipynb #8d3518ff

@@ -136,7 +136,7 @@ def judge_forage(runs: pd.DataFrame, long_runs: pd.DataFrame) -> pd.DataFrame:
         ),
     ]
     rows = {
-        claim: (test, found, "undecided" if passed is None else "holds" if passed else "fails")
+        claim: (test, found, "undecided" if passed is None else "replicated" if passed else "not replicated")
         for claim, test, found, passed in findings
     }
     return pd.DataFrame.from_dict(rows, orient="index", columns=["our test", "found", "verdict"])
