@@ -12,7 +12,7 @@ import xarray as xr
 from conftest import BIN, edit, run, wait_for
 from distributed import Client
 
-from inherit_nb import Lattice, RunError, conditions, grid, load, simulate
+from inherit_nb import Forage, Guild, Lattice, RunError, conditions, grid, load, simulate
 from inherit_nb.study.cluster import cluster
 
 
@@ -94,6 +94,19 @@ def test_a_worker_is_killed_midway(tmp_path):
                 executor=executor,
             )
         assert client.submit(int, "7").result(timeout=30) == 7
+
+
+@pytest.mark.slow
+def test_the_companion_models_take_the_same_path(tmp_path):
+    forage = Forage(agents=10, steps=100, generations=3)
+    guild = Guild(
+        tasks=["toy-1", "toy-2"], validation=50, pretraining=200, generation=100, stream=[(200, (1, 1))]
+    )
+    with dask_cluster(tmp_path, tmp_path) as (address, _, _), cluster(address) as executor:
+        for design in grid(forage, inputs=[1, 7]), grid(guild, founders_learn=["frozen", "replay"]):
+            cube = simulate(design, range(2), executor=executor, store=tmp_path / "store")
+            xr.testing.assert_identical(cube, simulate(design, range(2)))
+            xr.testing.assert_identical(cube, simulate(design, range(2), store=tmp_path / "store"))
 
 
 def fails(step, rng):
