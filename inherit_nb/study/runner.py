@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Finished', 'Task', 'work', 'cores', 'local_executor', 'dispatch']
 
-# %% ../../nbs/study/05_runner.ipynb #9ba089c7
+# %% ../../nbs/study/05_runner.ipynb #260e6d64
 import itertools
+import multiprocessing
 import os
 import threading
 import time
@@ -14,7 +15,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -36,12 +37,11 @@ class Task(NamedTuple):
 
 
 _stopped: set[str] = set()  # jobs of this process that have been abandoned
-_one_at_a_time = threading.Lock()  # for a model that is not safe in threads, on an executor that has them
+_thread = threading.local()  # `alone` in a process of our own; elsewhere, its `helper`
 
 
 def _perform(task: Task) -> Result:
-    with nullcontext() if task.condition.thread_safe else _one_at_a_time:
-        result = task.condition.run(task.seed)
+    result = task.condition.run(task.seed)
     kinds = {name: str if v.units == "json" else float for name, v in task.condition.variables.items()}
     return {name: np.asarray(result[name], kind) for name, kind in kinds.items()}
 
@@ -62,6 +62,8 @@ def work(job: str, source: str, batch: list[Task] | bytes) -> tuple[list[Result]
         if job in _stopped:
             raise CancelledError
 
+    if not (tasks[0].condition.thread_safe or hasattr(_thread, "alone") or threading.active_count() == 1):
+        return _in_helper(check, job, source, cloudpickle.dumps(tasks))
     token = on_checkpoint.set(check)
     try:
         for task in tasks:
@@ -93,8 +95,33 @@ def _follow_parent(pid: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
-    started_by = os.getppid()
+    started_by, _thread.alone = os.getppid(), True
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _processes(workers: int, idle_seconds: float | None = None) -> Any:
+    from loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(
+        workers, timeout=idle_seconds, initializer=_follow_parent, initargs=(os.getpid(),)
+    )
+
+
+def _in_helper(check: Callable[[], None], *arguments: Any) -> Any:
+    multiprocessing.current_process().daemon = (
+        False  # Dask's workers are daemons, which may not have children
+    )
+    helper = vars(_thread).pop("helper", None) or _processes(1, idle_seconds=30)
+    try:
+        future = helper.submit(work, *arguments)
+        while not wait([future], timeout=0.2).done:
+            check()
+        outcome = future.result()
+    except BaseException:
+        helper.shutdown(kill_workers=True)
+        raise
+    _thread.helper = helper
+    return outcome
 
 
 @contextmanager
@@ -104,9 +131,7 @@ def local_executor(workers: int, thread_safe: bool) -> Iterator[Executor]:
         with ThreadPoolExecutor(workers) as threads:
             yield threads
         return
-    from loky import ProcessPoolExecutor
-
-    processes = ProcessPoolExecutor(workers, initializer=_follow_parent, initargs=(os.getpid(),))
+    processes = _processes(workers)
     try:
         yield processes
     finally:
