@@ -16,14 +16,14 @@ _HOMES = {
     "lattice.model": ["Lattice"],
     "forage.model": ["Forage"],
     "guild.model": ["Guild"],
-    "study.design": ["grid"],
-    "study.simulate": ["simulate"],
-    "study.cube": ["conditions", "endpoints", "select"],
-    "study.files": ["save", "load"],
-    "analysis.contrast": ["contrast", "interaction"],
-    "analysis.inference": ["equivalence", "holm", "seeds_needed"],
-    "analysis.trace": ["trace"],
-    "analysis.audit": ["audit"],
+    "run.design": ["grid"],
+    "run.simulate": ["simulate"],
+    "run.cube": ["conditions", "endpoints", "select"],
+    "run.files": ["save", "load"],
+    "stats.contrast": ["contrast", "interaction"],
+    "stats.inference": ["equivalence", "holm", "seeds_needed"],
+    "lattice.trace": ["trace"],
+    "lattice.audit": ["audit"],
 }
 _HOME = {name: home for home, names in _HOMES.items() for name in names}
 globals()["__all__"] = sorted(_HOME)  # nbdev writes an `__all__` of its own above this cell

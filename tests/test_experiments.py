@@ -11,8 +11,8 @@ import xarray as xr
 from conftest import ROOT, run
 
 from inherit_nb import conditions, load, simulate
-from inherit_nb.analysis.published import FIRST_SEEDS, published
-from inherit_nb.study.cube import model_of
+from inherit_nb.replication.published import FIRST_SEEDS, published
+from inherit_nb.run.cube import model_of
 from inherit_nb.study.notebooks import PAPER, experiments
 
 SMALL = ("-p", "seeds", 2, "-p", "sweeps", 800)

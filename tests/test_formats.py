@@ -12,7 +12,7 @@ import xarray as xr
 from conftest import ROOT
 
 from inherit_nb import conditions, endpoints, load, save
-from inherit_nb.study.store import Store
+from inherit_nb.run.store import Store
 
 FIXTURES = ROOT / "tests" / "fixtures"
 LABELS = ["directed", "回転 =1+1"]

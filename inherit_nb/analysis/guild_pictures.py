@@ -18,10 +18,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from .guild_source import LETTERS
-from .guilds import runs_of
 from .style import axes, literal
 from ..core.errors import InputError, require_known
+from ..guild.endpoints import runs_of
+from ..replication.guild_source import LETTERS
 
 # %% ../../nbs/analysis/23_guild_pictures.ipynb #682a06c8
 TASK_COLOURS = ["#332288", "#E69F00", "#44AA99", "#AA4499"]

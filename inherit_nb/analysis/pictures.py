@@ -24,9 +24,9 @@ from matplotlib.patches import Patch
 from PIL import Image
 
 from .style import COLOURS, axes, literal
-from .trace import ACTIONS
 from ..core.errors import InputError, require_known
-from ..study.files import write_files
+from ..lattice.trace import ACTIONS
+from ..run.files import write_files
 
 # %% ../../nbs/analysis/14_pictures.ipynb #2f637175
 def _at(inside: xr.Dataset, sweep: int | None) -> xr.Dataset:

@@ -22,10 +22,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from .contrast import Effect, contrast
-from .occupancy import WINDOW, outcomes
 from .style import COLOURS, REFERENCE, axes, literal, palette
-from ..study.cube import endpoints
+from ..lattice.endpoints import WINDOW, outcomes
+from ..run.cube import endpoints
+from ..stats.contrast import Effect, contrast
 
 # %% ../../nbs/analysis/07_plots.ipynb #9f6c1f7e
 def series(data: Any) -> list[str]:

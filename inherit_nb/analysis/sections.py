@@ -15,10 +15,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .claims import judge_claims
-from .contrast import Effect, contrast, interaction
-from .inference import holm
-from .intervals import count_interval
 from inherit_nb.analysis.plots import (
     groups,
     panels,
@@ -29,9 +25,13 @@ from inherit_nb.analysis.plots import (
     plot_runs,
     series,
 )
-from .published import counterparts
 from .show import number, say, show
-from ..study.cube import endpoints
+from ..replication.lattice_claims import judge_claims
+from ..replication.published import counterparts
+from ..run.cube import endpoints
+from ..stats.contrast import Effect, contrast, interaction
+from ..stats.inference import holm
+from ..stats.intervals import count_interval
 from ..study.experiment import Experiment
 
 # %% ../../nbs/analysis/12_sections.ipynb #ac9c739f

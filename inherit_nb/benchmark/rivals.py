@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['run_mesa', 'yardstick']
 
-# %% ../../nbs/benchmark/01_rivals.ipynb #58e8b219
+# %% ../../nbs/benchmark/01_rivals.ipynb #adbd24e7
 import shutil
 import subprocess
 import tempfile
@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.paths import ROOT
 from ..lattice.parameters import Q
-from ..study.notebooks import ROOT
 
 # %% ../../nbs/benchmark/01_rivals.ipynb #3b292514
 def _visit(me: Any, model: Any) -> None:

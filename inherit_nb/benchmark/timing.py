@@ -41,8 +41,8 @@ from ..guild.tasks import TOYS
 from ..lattice.model import Lattice, result
 from ..lattice.parameters import Q
 from ..lattice.simulation import Simulation
-from ..study.runner import cores
-from ..study.simulate import simulate
+from ..run.runner import cores
+from ..run.simulate import simulate
 
 # %% ../../nbs/benchmark/02_timing.ipynb #9ecc4ea6
 Figures = dict[str, float]

@@ -39,7 +39,7 @@ class _Source:
             return (unknown or list(names))[0]
         return hashlib.sha256(" ".join(sorted(names)).encode()).hexdigest()[:16]
 
-# %% ../../nbs/core/03_condition.ipynb #0822484e
+# %% ../../nbs/core/03_condition.ipynb #45a92177
 class Condition(BaseModel):
     "The frozen, validated parameters of a model. A subclass declares `variables` and defines `run`."
 
@@ -65,6 +65,9 @@ class Condition(BaseModel):
 
     def prepare(self) -> None:
         "Do slow work that runs in this process share, such as compiling, before any of them starts."
+
+    def check_engines(self) -> None:
+        "If the model has a fast engine and a plain one, raise `InputError` unless they agree on this condition."
 
     @classmethod
     def name(cls) -> str:

@@ -155,7 +155,7 @@ class Guild(Parameters):
         "species": Variable(("species",), "1", "in order of birth"),
         "task": Variable(("task",), "1", "position in `tasks`"),
     }
-    endpoints: ClassVar = "inherit_nb.analysis.guilds:guild_endpoints"
+    endpoints: ClassVar = "inherit_nb.guild.endpoints:guild_endpoints"
 
     def run(self, seed: int) -> Result:
         "One guild, from its founders to the end of its stream."

@@ -58,7 +58,7 @@ class Lattice(Parameters):
 
     variables: ClassVar = VARIABLES
     dimensions: ClassVar = {"time": Variable(("time",), "sweeps", "sweeps completed")}
-    endpoints: ClassVar = "inherit_nb.analysis.occupancy:occupancy_endpoints"
+    endpoints: ClassVar = "inherit_nb.lattice.endpoints:occupancy_endpoints"
 
     def run(self, seed: int) -> Result:
         "Simulate one population."

@@ -138,9 +138,9 @@ def _new(args: argparse.Namespace) -> None:
 def _store(args: argparse.Namespace) -> None:
     "Show the size of the run store, and prune it."
     from inherit_nb.core.settings import read_settings
-    from inherit_nb.study.cube import resolve
+    from inherit_nb.run.cube import resolve
+    from inherit_nb.run.store import Store
     from inherit_nb.study.notebooks import require_exported
-    from inherit_nb.study.store import Store
 
     folder = Path(args.store or read_settings().data / "store").expanduser()
     if not (folder / "runs.sqlite").exists():

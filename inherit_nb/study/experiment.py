@@ -25,14 +25,14 @@ from ..analysis.show import say, show_figure
 from ..analysis.style import use_style
 from ..core.errors import InputError, require_known
 from ..core.settings import read_settings
+from ..run.cube import blank_cube, endpoints, runs_table, side_by_side, specs
+from ..run.design import Design, checked_design, checked_seeds
+from ..run.files import csv_bytes, load, save
+from ..run.simulate import simulate
 from .cluster import cluster
-from .cube import blank_cube, endpoints, runs_table, side_by_side, specs
-from .design import Design, checked_design, checked_seeds
-from .files import csv_bytes, load, save
 from .notebooks import require_exported
 from .output import default_folder, origin, publish, require_free, safe_name
 from .parameters import FLAGS, Parameter, converted, declared
-from .simulate import simulate
 
 # %% ../../nbs/study/12_experiment.ipynb #1ab35ac7
 STAGE = "INHERIT_NB_STAGE"  # the command line names a folder here, and publishes it itself

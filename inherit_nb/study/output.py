@@ -20,7 +20,7 @@ import xarray as xr
 from filelock import FileLock
 
 from ..core.errors import InputError
-from .files import load, write_files
+from ..run.files import load, write_files
 
 # %% ../../nbs/study/11_output.ipynb #4b5404b6
 def safe_name(name: str) -> str:

@@ -25,7 +25,7 @@ from nbconvert import HTMLExporter
 
 from ..core.errors import InputError, RunError
 from ..core.settings import read_settings
-from .files import write_files
+from ..run.files import write_files
 from .notebooks import question
 from .parameters import FLAGS
 
