@@ -1,0 +1,141 @@
+"What every interval promises, on any data."
+
+import itertools
+
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from inherit_nb import InputError, Lattice, contrast, endpoints, equivalence, interaction, simulate
+from inherit_nb.stats.effects import effect_of
+from inherit_nb.stats.intervals import METHODS
+from inherit_nb.stats.yes_or_no import exact
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
+value = st.one_of(st.integers(0, 3), st.integers(0, 2000)).map(lambda k: k / 8)
+pairs = st.lists(st.tuples(value, value), min_size=2, max_size=25).map(np.array)
+
+
+def table(*columns):
+    runs = np.arange(len(columns[0]))
+    coords = {"run": runs, "seed": ("run", runs), "condition": list("abcd")[: len(columns)]}
+    return xr.DataArray(np.column_stack(columns), coords, ("run", "condition"))
+
+
+def figures(effect):
+    return np.array([effect.estimate, effect.low, effect.high])
+
+
+@seeded
+@given(pairs, st.booleans(), st.sampled_from([0.8, 0.95, 0.995]))
+def test_an_interval_excludes_no_effect_exactly_when_p_says_so(data, paired, confidence):
+    for scale, nothing in ("difference", 0), ("ratio", 1), ("standardised", 0):
+        if not np.ptp(data[:, 1]):
+            continue
+        e = contrast(table(*data.T), "a", "b", paired, confidence=confidence, scale=scale)
+        assert (e.low > nothing or e.high < nothing) == (e.p < 1 - confidence)
+        assert not e.informative or e.low - 1e-9 <= e.estimate <= e.high + 1e-9
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_p_is_where_the_interval_meets_zero(method):
+    x = np.random.default_rng(0).exponential(1, 12) - 0.7
+    p = effect_of(x, method=method).p
+    assert effect_of(x, method=method, confidence=1 - 1.1 * p).low > 0
+    assert effect_of(x, method=method, confidence=1 - 0.9 * p).low < 0
+
+
+def test_five_seeds_can_give_a_small_p():
+    assert effect_of(np.array([1.0, 1.1, 0.9, 1.05, 0.95])).p < 1e-4
+
+
+@seeded
+@given(pairs)
+def test_the_default_holds_students_and_is_at_most_twice_as_wide(data):
+    ours, students = (effect_of(data[:, 0] - data[:, 1], method=method) for method in ("widened", "t"))
+    if students.informative:
+        assert ours.low <= students.low and students.high <= ours.high
+        assert ours.high - ours.low <= 2.000001 * (students.high - students.low)
+
+
+def test_the_old_methods_give_their_old_intervals():
+    x = np.array([0.508, 0.569, 0.554, 0.568])
+    found = [figures(effect_of(x, method=method))[1:] for method in ("t", "studentized")]
+    np.testing.assert_allclose(found, [[0.504, 0.596], [-0.347, 0.576]], atol=1e-3)
+
+
+@seeded
+@given(pairs, st.sampled_from([100, -0.01]), st.booleans(), st.booleans())
+def test_a_change_of_unit_scales_the_interval(data, factor, paired, yes_or_no):
+    values = table(*(data.T > 0.2 if yes_or_no else data.T)).assign_attrs(span=1)
+    before, after = (contrast(v, "a", "b", paired) for v in (values, values * factor))
+    np.testing.assert_allclose(np.sort(figures(after)), np.sort(factor * figures(before)), atol=1e-6)
+    np.testing.assert_allclose(after.p, before.p, rtol=1e-3)
+
+
+def test_yes_or_no_values_are_known_whatever_their_type():
+    values = table(np.arange(20) < 18, np.arange(20) < 11)
+    effect = contrast(values, "a", "b")
+    assert effect.method == "exact" and effect.p == pytest.approx(2 / 2**7)
+    assert contrast(values.astype(float), "a", "b") == contrast(values.astype("u1"), "a", "b") == effect
+    percent = equivalence(contrast(100 * values, "a", "b"), margin=70)
+    assert percent and percent.high == pytest.approx(100 * equivalence(effect, margin=0.7).high)
+
+
+def test_exact_intervals_cover():
+    n = 8
+    outcomes = [(w, lost, n - w - lost) for w in range(n + 1) for lost in range(n + 1 - w)]
+    paired = np.array([exact((np.repeat([1.0, -1, 0], counts),), 0.95) for counts in outcomes])
+    counts = np.array(list(itertools.product(range(n + 1), repeat=2)))
+    apart = np.array([exact((np.arange(n) < i, np.arange(n) < j), 0.95) for i, j in counts])
+    for a, b in itertools.product([0.02, 0.2, 0.45], repeat=2):
+        for (low, high, p), chances in (
+            (paired.T, stats.multinomial.pmf(outcomes, n, [a, b, 1 - a - b])),
+            (apart.T, stats.binom.pmf(counts, n, [a, b]).prod(1)),
+        ):
+            assert chances[(low <= a - b) & (a - b <= high)].sum() >= 0.95
+            assert np.array_equal((low > 0) | (high < 0), p < 0.05)
+
+
+def test_an_interaction_is_a_difference_of_differences():
+    noise = np.array([0.0, 0.3, -0.3])
+    assert interaction(table(1000 + noise, 100 + noise, 10 + noise, 1 - noise), *"abcd").estimate == 891
+
+
+def test_cautions_reach_every_way_of_writing_an_effect():
+    for differences, words in (np.arange(5.0), "only 5 seeds"), (np.r_[99, np.ones(19)], "1 of 20 seeds"):
+        effect = effect_of(differences)
+        assert all(words in text for text in (repr(effect), effect.brief(), effect.words("sweeps")))
+    assert "1 of 20 seeds" in effect_of(np.ones(20), np.r_[99, np.ones(19)]).caution
+
+
+def test_confidence_is_checked_and_written_in_full():
+    assert "99.5%" in repr(effect_of(np.arange(5.0), confidence=0.995))
+    for values in table([0, 1, 1], [0, 0, 1]), table([0, 1, 2], [0, 0, 1]), table([1], [2]):
+        for confidence in -0.5, 95, "0.9":
+            with pytest.raises(InputError, match="confidence"):
+                contrast(values, "a", "b", confidence=confidence)
+
+
+def test_what_cannot_be_compared_is_refused():
+    with pytest.raises(InputError, match="do not pair"):
+        contrast(table([1, 2, np.nan], [np.nan, 1, 5]), "a", "b")
+    assert contrast(table([1, 2, np.nan], [np.nan, 1, 5]), "a", "b", paired=False).estimate == -1.5
+    with pytest.raises(InputError, match="finite"):
+        contrast(table([1, 2, np.inf], [0, 1, 5]), "a", "b")
+    with pytest.raises(InputError, match="yes-or-no"):
+        contrast(table([1, 2, 3], [0, 1, 5]), "a", "b", method="exact")
+    with pytest.raises(InputError, match="at least 0"):
+        contrast(table([1, -2, 3], [0, 1, 5]), "a", "b", scale="ratio")
+
+
+def test_runs_of_different_lengths_are_not_contrasted():
+    design = {"short": Lattice(size=8, sweeps=1000), "long": Lattice(size=8, sweeps=4000)}
+    cube = simulate(design, range(3), progress=False)
+    for values in endpoints(cube).auc, 100 * endpoints(cube).established, endpoints(cube).capped_time:
+        with pytest.raises(InputError, match="different times"):
+            contrast(values, "short", "long")
+    assert contrast(endpoints(cube, horizon=1000).auc, "short", "long").estimate == 0
