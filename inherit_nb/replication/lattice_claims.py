@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['D', 'R', 'WEAK', 'At', 'Claims', 'SETTINGS', 'NARROW', 'WIDE', 'BOUNDED', 'RELEASES', 'CLAIMS', 'lookup', 'lead',
            'shares_prefix', 'controls', 'quota', 'representation', 'expression', 'ecology', 'native', 'stability',
-           'cutoff', 'staging', 'judge_claims']
+           'cutoff', 'staging', 'judge_claims', 'Paper', 'paper_for']
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #542187cf
+# %% ../../nbs/replication/05_lattice_claims.ipynb #c2d8a87a
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -20,7 +20,6 @@ from ..lattice.model import Lattice
 from ..lattice.parameters import Q
 from ..lattice.simulation import Simulation
 from inherit_nb.replication.checks import (
-    Check,
     about,
     always,
     as_large_as,
@@ -28,22 +27,22 @@ from inherit_nb.replication.checks import (
     effect_is,
     includes_zero,
     positive,
-    verdict,
 )
-from .published import published
-from ..run.cube import conditions, endpoints
+from .claims import Check, Claim, judge
+from .published import counterparts, published
+from ..run.cube import endpoints
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #27b3d232
+# %% ../../nbs/replication/05_lattice_claims.ipynb #430981de
 D, R, WEAK = "directed", "rotated", ("shuffled", "isotropic")
 At = Callable[..., Any]
 Claims = Iterator[tuple[str, dict[str, Check]]]
 
 
-def lookup(cube: xr.Dataset) -> At:
+def lookup(cube: xr.Dataset, experiment: str) -> At:
     "A function from fields to that condition's endpoints and ledger."
     both, labels = (
         endpoints(cube).merge(cube.drop_dims("time"), compat="override"),
-        {c: label for label, c in conditions(cube).items()},
+        {c: label for label, c in counterparts(cube, experiment).condition.items()},
     )
 
     def at(direction: str, **fields: Any) -> Any:
@@ -237,7 +236,7 @@ def staging(at: At) -> Claims:
     }
     yield "Staging raises AUC in D more than in R", checks
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #66ca7bb6
+# %% ../../nbs/replication/05_lattice_claims.ipynb #b0810071
 CLAIMS = {
     f.__name__: f
     for f in (controls, quota, representation, expression, ecology, native, stability, cutoff, staging)
@@ -246,10 +245,24 @@ CLAIMS = {
 
 def judge_claims(cube: xr.Dataset, experiment: str) -> pd.DataFrame:
     "One row for each check of an experiment's claims; none unless `cube` holds all of the paper's conditions."
-    complete = set(published(experiment).condition) <= set(conditions(cube).values())
-    rows = [
-        (claim, verdict(list(checks.values())), theirs, *check)
-        for claim, checks in (CLAIMS[experiment](lookup(cube)) if complete else ())
-        for theirs, check in checks.items()
-    ]
-    return pd.DataFrame(rows, columns=["claim", "verdict", "paper", "ours", "check"])
+    complete = counterparts(cube, experiment).condition.nunique() == len(published(experiment))
+    return judge(
+        Claim(*claim) for claim in (CLAIMS[experiment](lookup(cube, experiment)) if complete else ())
+    )
+
+
+class Paper:
+    "What the paper says about the conditions of one cube."
+
+    def __init__(self, experiment: str, cube: xr.Dataset) -> None:
+        self.experiment, self.cube = experiment, cube
+        self.figures = counterparts(cube, experiment)
+
+    def claims(self) -> pd.DataFrame:
+        "The experiment's claims, judged. The table is empty unless the cube has all of the paper's conditions."
+        return judge_claims(self.cube, self.experiment)
+
+
+def paper_for(name: str, cube: xr.Dataset) -> Paper | None:
+    "The paper's side of the experiment `name`, or None if the paper has no such experiment."
+    return Paper(name, cube) if name in CLAIMS and cube.attrs.get("model") == Lattice.name() else None
