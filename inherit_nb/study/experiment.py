@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STAGE', 'Setup', 'Experiment']
 
-# %% ../../nbs/study/12_experiment.ipynb #071dd03c
+# %% ../../nbs/study/12_experiment.ipynb #13ad065d
 import json
 import os
 import re
@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..analysis.show import say, show_figure
+from ..analysis.show import say, show, show_figure
 from ..analysis.style import use_style
 from ..core.errors import InputError, require_known
 from ..core.settings import read_settings
@@ -111,7 +111,14 @@ class Setup:
         require_free(self.folder, ours, replace)
         (self.stage / ".folder").write_text(str(self.folder.absolute()), encoding="utf-8")
 
-# %% ../../nbs/study/12_experiment.ipynb #3c25001a
+# %% ../../nbs/study/12_experiment.ipynb #3a1b56dc
+def _distinct(names: pd.Index) -> list[str]:
+    texts = [str(name) for name in names]
+    return [
+        f"{text} ({texts[:i].count(text) + 1})" if text in texts[:i] else text for i, text in enumerate(texts)
+    ]
+
+
 class Experiment(Setup):
     "One execution of an experiment notebook."
 
@@ -151,13 +158,34 @@ class Experiment(Setup):
         )
         return self.cube
 
-    def figure(self, name: str) -> None:
-        "Show the current figure, and keep it as `name`.pdf."
+    def figure(self, name: str, caption: str = "") -> None:
+        "Show the current figure above its caption, and keep it as `name`.pdf."
         plt.savefig(self.stage / f"{safe_name(name)}.pdf", metadata={"CreationDate": None}, dpi=200)
-        show_figure()
+        if "caption" in show_figure.__code__.co_varnames:
+            show_figure(caption)  # type: ignore[call-arg]
+        else:
+            show_figure()
+
+    @property
+    def paper(self) -> Any:
+        "What the paper published about this experiment's conditions, or None."
+        from inherit_nb.replication import lattice_claims
+
+        paper_for = getattr(lattice_claims, "paper_for", None)
+        return paper_for and paper_for(self.name, self.cube)
+
+    def show(self, name: str, table: pd.DataFrame, caption: str = "") -> None:
+        "Show a table above its caption, and keep it as `name`.csv."
+        self.table(name, table)
+        show(table)
+        if caption:
+            say(caption, small=True)
 
     def table(self, name: str, table: pd.DataFrame) -> None:
         "Keep a table as `name`.csv."
+        if not isinstance(table.index, pd.RangeIndex) or table.index.name:
+            table = table.reset_index(allow_duplicates=True)
+        table = table.set_axis(_distinct(table.columns), axis="columns")
         (self.stage / f"{safe_name(name)}.csv").write_bytes(csv_bytes(table))
 
     def finish(self, headline: str) -> None:

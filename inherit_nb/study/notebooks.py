@@ -69,7 +69,7 @@ def question(path: Path) -> str:
         (cell["source"].split("\n")[0][2:] for cell in cells(path) if cell["source"].startswith("# ")), ""
     )
 
-# %% ../../nbs/study/10_notebooks.ipynb #d786b453
+# %% ../../nbs/study/10_notebooks.ipynb #0e8cdc22
 def _code(text: str, package: str) -> list[str]:
     text = re.sub(r"(?m)(^ *from )(\.[\w.]*)", lambda found: found[1] + resolve_name(found[2], package), text)
     return [line.rstrip() for line in text.splitlines() if line.strip()[:1] not in ("", "#")]
@@ -78,9 +78,9 @@ def _code(text: str, package: str) -> list[str]:
 def require_exported(root: Path = ROOT) -> None:
     "Refuse to go on if a library notebook differs from its exported module."
     stale = []
-    for path in (
-        sorted((root / "nbs").glob("[!_.]*/[!_.]*.ipynb")) if (root / "pyproject.toml").exists() else ()
-    ):
+    for path in sorted((root / "nbs").rglob("*.ipynb")) if (root / "pyproject.toml").exists() else ():
+        if any(part[0] in "_." for part in path.relative_to(root).parts):
+            continue
         code = [cell["source"] for cell in cells(path) if cell["cell_type"] == "code"]
         if not (target := re.search(r"^#\s*\|\s*default_exp:? +(\S+)", "\n".join(code), re.M)):
             continue
