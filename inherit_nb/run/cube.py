@@ -164,7 +164,7 @@ def side_by_side(cubes: list[xr.Dataset]) -> xr.Dataset:
         xr.concat(parts, "condition", data_vars="minimal", coords="minimal", compat="equals", join="outer")
     )
 
-# %% ../../nbs/run/02_cube.ipynb #70f12aa2
+# %% ../../nbs/run/02_cube.ipynb #c900cf91
 def select(data: Data, **fields: Any) -> Data:
     "The conditions of `data` whose fields have these values."
     rows = specs(data)
@@ -207,7 +207,10 @@ def conditions(cube: xr.Dataset, **supplied: Any) -> dict[str, Condition]:
 def endpoints(cube: xr.Dataset, **options: Any) -> xr.Dataset:
     "One number for each run and condition, as the cube's model defines them."
     model = model_of(cube)
-    return resolve(model.endpoints)(cube, **options) if model.endpoints else xr.Dataset(coords=cube.coords)
+    measure = model.endpoints
+    if not measure:
+        return xr.Dataset(coords=cube.coords)
+    return (resolve(measure) if isinstance(measure, str) else measure)(cube, **options)
 
 # %% ../../nbs/run/02_cube.ipynb #595b8b8b
 def runs_table(cube: xr.Dataset) -> pd.DataFrame:
