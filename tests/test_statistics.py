@@ -62,9 +62,15 @@ def test_the_default_holds_students_and_is_at_most_twice_as_wide(data):
 
 
 def test_the_old_methods_give_their_old_intervals():
-    x = np.array([0.508, 0.569, 0.554, 0.568])
-    found = [figures(effect_of(x, method=method))[1:] for method in ("t", "studentized")]
-    np.testing.assert_allclose(found, [[0.504, 0.596], [-0.347, 0.576]], atol=1e-3)
+    x = np.array([0.508, 0.569, 0.554, 0.568, 0.7, 0.52])
+    in_first_release = {
+        "t": [0.49788, 0.641786],
+        "percentile": [0.528167, 0.626167],
+        "bca": [0.534167, 0.648],
+        "studentized": [0.523184, 0.68212],
+    }
+    for method, ends in in_first_release.items():
+        np.testing.assert_allclose(figures(effect_of(x, method=method))[1:], ends, atol=1e-6)
 
 
 @seeded

@@ -1,19 +1,21 @@
 "Check the built docs site: every local link and anchor resolves, and nothing is fetched from elsewhere."
 
 import sys
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from bs4 import BeautifulSoup
 
 
 @cache
-def page(path):
+def page(path: Path) -> Any:
     return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
 
 
-def faults(site):
+def faults(site: Path) -> Iterator[str]:
     for path in site.rglob("*.html"):
         for tag in page(path).find_all(["a", "img", "script", "link"]):
             url = urlsplit(tag.get("href") or tag.get("src") or "")
