@@ -6,7 +6,7 @@
 __all__ = ['Pairs', 'against_directed', 'compare', 'reading', 'share', 'blank_repeats', 'Overview', 'Report', 'tally',
            'who_leads']
 
-# %% ../../nbs/analysis/12_sections.ipynb #c5876d9c
+# %% ../../nbs/analysis/12_sections.ipynb #84ec14b5
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,13 +26,11 @@ from inherit_nb.analysis.plots import (
     series,
 )
 from .show import number, say, show
-from ..replication.lattice_claims import judge_claims
-from ..replication.published import counterparts
+from .terms import show_terms
 from ..run.cube import endpoints
 from ..stats.contrast import Effect, contrast, interaction
 from ..stats.inference import holm
 from ..stats.intervals import count_interval
-from ..study.experiment import Experiment
 
 # %% ../../nbs/analysis/12_sections.ipynb #ac9c739f
 Pairs = Mapping[str, tuple[str, ...]]
@@ -79,13 +77,18 @@ def blank_repeats(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     table.loc[table.duplicated(columns), columns] = ""
     return table.set_index(columns[0])
 
-# %% ../../nbs/analysis/12_sections.ipynb #1405953a
+# %% ../../nbs/analysis/12_sections.ipynb #fa4ccaff
 class Overview:
     "The sections that describe each condition by itself."
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Any) -> None:
         self.experiment, self.cube, self.ends = experiment, experiment.cube, endpoints(experiment.cube)
-        self.paper = counterparts(self.cube, experiment.name)
+        self.source = getattr(experiment, "paper", None)
+        self.paper = self.source.figures if self.source else pd.DataFrame(columns=list(map(str, self.ends)))
+
+    def terms(self, *names: str) -> None:
+        "Plain definitions of some terms."
+        show_terms(*names)
 
     def curves(self, **layout: Any) -> None:
         "Occupancy over time, and the competing outcomes over time."
@@ -140,7 +143,7 @@ class Overview:
             columns["runs that spent it"] = self.cube.quota_spent_at.count("run").to_pandas()
         show(pd.DataFrame(columns).round(9).rename(columns=lambda name: name.replace("_", " ")))
 
-# %% ../../nbs/analysis/12_sections.ipynb #09b641b8
+# %% ../../nbs/analysis/12_sections.ipynb #b6be2be1
 _TITLES = {"capped_time": "capped time", "auc": "AUC"}
 
 
@@ -187,7 +190,7 @@ class Report(Overview):
 
     def claims(self) -> str:
         "The paper's claims for this experiment, with a verdict on each. Returns a sentence that sums them up."
-        table = judge_claims(self.cube, self.experiment.name)
+        table = self.source.claims() if self.source else pd.DataFrame()
         if table.empty:
             say("These parameters do not give the paper's conditions, so its claims are not judged.")
             return ""
