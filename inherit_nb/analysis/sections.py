@@ -6,7 +6,7 @@
 __all__ = ['Pairs', 'against_directed', 'compare', 'reading', 'share', 'blank_repeats', 'Overview', 'Report', 'tally',
            'who_leads']
 
-# %% ../../nbs/analysis/12_sections.ipynb #84ec14b5
+# %% ../../nbs/analysis/12_sections.ipynb #ade7188c
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,6 +23,7 @@ from inherit_nb.analysis.plots import (
     plot_occupancy,
     plot_outcomes,
     plot_runs,
+    plot_sensitivity,
     series,
 )
 from .show import number, say, show
@@ -143,7 +144,7 @@ class Overview:
             columns["runs that spent it"] = self.cube.quota_spent_at.count("run").to_pandas()
         show(pd.DataFrame(columns).round(9).rename(columns=lambda name: name.replace("_", " ")))
 
-# %% ../../nbs/analysis/12_sections.ipynb #b6be2be1
+# %% ../../nbs/analysis/12_sections.ipynb #01b7d5c8
 _TITLES = {"capped_time": "capped time", "auc": "AUC"}
 
 
@@ -187,6 +188,13 @@ class Report(Overview):
             small=True,
         )
         return found
+
+    def sensitivity(self, a: str, b: str, name: str = "sensitivity") -> None:
+        "How the difference in capped time, a minus b, depends on the horizon and the threshold."
+        plot_sensitivity(self.cube, a, b)
+        self.experiment.figure(
+            name, "The difference in capped time by horizon and threshold, with 95% intervals."
+        )
 
     def claims(self) -> str:
         "The paper's claims for this experiment, with a verdict on each. Returns a sentence that sums them up."
