@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['VARIABLES', 'result', 'Lattice']
 
-# %% ../../nbs/lattice/11_model.ipynb #48bbc44c
+# %% ../../nbs/lattice/11_model.ipynb #ac3bd3cc
 from functools import cache
 from typing import ClassVar
 
 import numpy as np
 
 from ..core.condition import Result, Variable
-from .parameters import Parameters
+from .parameters import THRESHOLD, WINDOW, Parameters
 from .simulation import Simulation
 from .world import SPARE
 
@@ -52,7 +52,7 @@ def result(run: Simulation) -> Result:
     }
     return {name: np.asarray(values[name], float) for name in VARIABLES}
 
-# %% ../../nbs/lattice/11_model.ipynb #d8be87f1
+# %% ../../nbs/lattice/11_model.ipynb #ccdad9a9
 class Lattice(Parameters):
     "Learning individuals on a torus, who may pass on what they learned."
 
@@ -63,8 +63,20 @@ class Lattice(Parameters):
     def run(self, seed: int) -> Result:
         "Simulate one population."
         run = Simulation(self, seed)
-        run.advance(self.sweeps)
-        return result(run)
+        if self.stop is None:
+            run.advance(self.sweeps)
+            return result(run)
+        taken = 1
+        while taken < len(run.samples):
+            full = run.samples[max(0, taken - WINDOW) : taken] / self.size**2 >= THRESHOLD
+            streak = int(np.cumprod(full[::-1]).sum())
+            if streak == WINDOW:
+                break
+            taken = min(taken + WINDOW - streak, len(run.samples))
+            run.advance((taken - 1) * self.sample_every)
+        run.samples[taken:] = np.nan
+        kept = "occupancy", "founders"
+        return {name: value if name in kept else np.array(np.nan) for name, value in result(run).items()}
 
     def axes(self) -> Result:
         "The sweeps at which occupancy is sampled."

@@ -18,7 +18,7 @@ from .model import Lattice, result
 from .simulation import Simulation
 from ..run.design import checked_seeds
 
-# %% ../../nbs/lattice/13_trace.ipynb #4fd38207
+# %% ../../nbs/lattice/13_trace.ipynb #836b2cc2
 STATE, ACTIONS = ("feasible", "energy_bin", "resource_bin"), ["rest", "harvest", "divide"]
 
 
@@ -36,7 +36,7 @@ def trace(
     condition: Lattice, seed: int, snapshots: Iterable[int] | None = None, tables: bool = True
 ) -> xr.Dataset:
     "One run in detail, with snapshots after the given numbers of sweeps (by default, at the end)."
-    c, (seed,) = condition, checked_seeds([seed], 1)
+    c, (seed,) = condition.replace(stop=None), checked_seeds([seed], 1)
     times = np.unique([c.sweeps] if snapshots is None else list(snapshots))
     if not len(times) or times.dtype.kind not in "iu" or not 0 <= times[0] <= times[-1] <= c.sweeps:
         raise InputError(f"snapshots: expected whole numbers of sweeps from 0 to {c.sweeps}")
