@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RULE_SIGNATURE', 'freeze', 'OwnRule']
 
-# %% ../../nbs/lattice/02_own_rule.ipynb #bdbf565a
+# %% ../../nbs/lattice/02_own_rule.ipynb #ea1f93a5
 import dis
 import hashlib
 import inspect
@@ -20,9 +20,6 @@ from numba.core.errors import NumbaError
 from numba.extending import is_jitted
 
 from ..core.errors import InputError
-from ..core.kernel import imported
-
-imported(globals())
 
 # %% ../../nbs/lattice/02_own_rule.ipynb #5c211b81
 RULE_SIGNATURE = numba.void(numba.float64[:, ::1], numba.typeof(np.random.default_rng(0)))
