@@ -54,10 +54,10 @@ def _outline_of(module: str, file: str) -> Outline:
         return outlines[0]._replace(hash=f"unsaved-{outlines[0].hash}")
     return outlines[0]
 
-# %% ../../nbs/core/12_source.ipynb #3a58e93b
+# %% ../../nbs/core/12_source.ipynb #f279de55
 _PRESENTATION = {"analysis", "replication", "study", "benchmark"}
 _BOOKKEEPING = {"agreement", "compile_cache", "condition", "errors", "freezing", "imports", "outline"}
-_BOOKKEEPING |= {"paths", "randomness", "resources", "settings", "source"}
+_BOOKKEEPING |= {"own_function", "paths", "resources", "settings", "source"}
 
 
 def _can_affect_runs(module: str) -> bool:

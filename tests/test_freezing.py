@@ -1,0 +1,187 @@
+"A user's function is copied with all that it reads, or refused by name."
+
+import enum
+import functools
+import math
+import random
+import types
+from pathlib import Path
+from typing import NamedTuple
+
+import cloudpickle
+import numba
+import numpy as np
+import numpy.random as npr
+import pytest
+from conftest import python
+from numpy.random import rand
+
+from inherit_nb import InputError
+from inherit_nb.core.freezing import content_digest, enclosed_values
+from inherit_nb.lattice.controls import DIRECTIONS
+from inherit_nb.lattice.own_rule import OwnRule
+
+
+def defined(code, **scope):
+    scope = {"np": np, "numba": numba, "math": math, "__name__": "typed", **scope}
+    exec(code, scope)
+    return scope
+
+
+def rule(body, before="", **scope):
+    return defined(f"{before}\ndef rule(step, rng):\n    {body}", **scope)["rule"]
+
+
+def first(own):
+    step = np.ones((2, 3))
+    own.function(step, np.random.default_rng(0))
+    return step[0, 0]
+
+
+@pytest.mark.parametrize(
+    "one, other",
+    [
+        ("step[1:128] = 0", "step[11:28] = 0"),
+        ("step[0, 0] = 1", "step[0, 0] = 1.0"),
+        ("step[0, 0] = 0.0", "step[0, 0] = -0.0"),
+        ("step[0, 0] = np.sin(1)", "step[0, 0] = np.cos(1)"),
+        ("step[0, 0] = rng.normal(loc=2)", "step[0, 0] = rng.normal(scale=2)"),
+        ("step[0, 0] = sum([i * 2 for i in range(3)])", "step[0, 0] = sum([i * 3 for i in range(3)])"),
+        ("step[0, 0] = len(step) in {1, 23}", "step[0, 0] = len(step) in {12, 3}"),
+    ],
+)
+def test_different_code_has_different_digests(one, other):
+    assert content_digest(rule(one)) != content_digest(rule(other))
+
+
+def test_prose_and_place_are_not_content():
+    explained = rule('"Halve it."\n    step *= 0.5  # all of it', before="\n\n")
+    assert content_digest(explained) == content_digest(rule("step *= 0.5"))
+
+
+class Pair(NamedTuple):
+    weights: np.ndarray
+    offset: float
+
+
+HOLDERS = {
+    "tuple": ("HELD = ((K,),)", "HELD[0][0][0]"),
+    "named tuple": ("HELD = Pair(K, 0.0)", "HELD.weights[0]"),
+    "vectorize": ("@numba.vectorize\ndef f(x): return K[0] * x", "f(1.0)"),
+    "typed vectorize": ("@numba.vectorize(['f8(f8)'])\ndef f(x): return K[0] * x", "f(1.0)"),
+    "keyword default": ("def f(x, *, k=(K[0],)): return k[0] * x", "f(1.0)"),
+    "array default": ("def f(x, k=K): return k[0] * x", "f(1.0)"),
+    "closure": ("f = (lambda k: lambda: k[0])(K)", "f()"),
+    "module": (
+        "mine = types.ModuleType('mine'); mine.K = K; mine.random = [1]",
+        "mine.K[0] + 0 * rng.random()",
+    ),
+    "enumeration": ("Level = enum.IntEnum('Level', {'A': int(K[0])})", "Level.A.value"),
+}
+
+
+def holding(kind, values):
+    before, value = HOLDERS[kind]
+    return rule(f"step[0, 0] = {value}", before, K=values, Pair=Pair, types=types, enum=enum)
+
+
+@pytest.mark.parametrize("kind", HOLDERS)
+def test_a_value_is_frozen_wherever_it_is_held(kind):
+    values = np.array([2.0])
+    own = OwnRule(holding(kind, values))
+    values[0] = 3.0
+    assert own.digest != content_digest(holding(kind, values))
+    assert own.digest == content_digest(holding(kind, np.array([2.0])))
+    assert first(own) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", HOLDERS)
+def test_a_frozen_rule_travels(kind, tmp_path):
+    (tmp_path / "rule").write_bytes(cloudpickle.dumps(OwnRule(holding(kind, np.array([2.0])))))
+    code = (
+        "import pickle, numpy as np; step = np.ones((2, 3));"
+        "pickle.load(open('rule', 'rb')).function(step, np.random.default_rng(0)); print(step[0, 0])"
+    )
+    assert python(code, tmp_path, PYTHONPATH=str(Path(__file__).parent)) == "2.0"
+
+
+@pytest.mark.slow
+def test_guvectorize_and_our_own_kernels():
+    before = "@numba.guvectorize(['(f8[:], f8[:])'], '(n)->(n)')\ndef f(x, out): out[:] = K * x"
+    scope = defined(f"{before}\ndef rule(step, rng): f(step.copy(), step)", K=2.0)
+    double, scope["K"] = OwnRule(scope["rule"]), 3.0
+    assert (first(double), first(OwnRule(scope["rule"]))) == (2, 3)
+    for name, direction in DIRECTIONS.items():
+        own, step = OwnRule(rule("direction(step, rng)", direction=direction)), np.ones((2, 3))
+        direction(step, np.random.default_rng(0))
+        assert first(own) == step[0, 0], name
+
+
+def test_a_rule_may_have_defaults_and_a_helper_keeps_its_types():
+    whole = numba.njit("int64(float64)")(lambda x: x)
+    scope = defined("def rule(step, rng, *, k=2.5): step[0, 0] = whole(k)", whole=whole)
+    assert first(OwnRule(scope["rule"])) == 2
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [1.0],
+        {"a": 1},
+        types.SimpleNamespace(),
+        (1, [2]),
+        np.array([None]),
+        functools.partial(max, 1),
+        Exception(),
+    ],
+    ids=repr,
+)
+def test_what_cannot_be_frozen_is_named(value):
+    with pytest.raises(InputError, match="rule, which calls helper, uses THING.*cannot be frozen"):
+        OwnRule(rule("helper()", "def helper(): return THING", THING=value))
+
+
+@pytest.mark.parametrize(
+    "draw",
+    ["np.random.random()", "npr.normal()", "rand()", "random.random()", "gauss(0, 1)", "np.random.seed(1)"]
+    + ["OWN.random()", "helper()", "ufunc(1.0)", "(lambda: np.random.rand())()", "alias()", "detour(np)"],
+)
+def test_global_randomness_is_found_however_rare(draw):
+    before = """
+def helper(): return np.random.rand()
+@numba.vectorize
+def ufunc(x): return np.random.rand()
+def alias():
+    r = np.random
+    return r.rand()
+def detour(library): return library.random.rand()
+"""
+    names = {"npr": npr, "rand": rand, "random": random, "gauss": random.gauss, "OWN": npr.default_rng(0)}
+    with pytest.raises(InputError, match="not repeatable"):
+        OwnRule(rule(f"if rng.random() < 1e-12: {draw}", before, **names))
+
+
+def test_a_helper_may_draw_from_the_runs_generator():
+    own = OwnRule(
+        rule("step[0, 0] = helper(rng)", "def helper(random): return random.random()", random=random)
+    )
+    assert first(own) == np.random.default_rng(0).random()
+
+
+def test_recursion_is_refused_and_closures_are_read():
+    with pytest.raises(InputError, match="f calls itself"):
+        OwnRule(rule("f()", "def f(): return g()\ndef g(): return f()"))
+    factor = 0.5
+    assert enclosed_values(numba.njit(lambda: factor)) == {"factor": 0.5}
+
+
+@pytest.mark.slow
+def test_a_rule_can_be_stepped_through(tmp_path):
+    code = """
+import numpy as np
+from inherit_nb.lattice.own_rule import OwnRule
+def halve(step, rng, by=2): step /= by
+step = np.ones((1, 3)); OwnRule(halve).function(step, None); print(step[0, 0])
+"""
+    assert python(code, tmp_path, NUMBA_DISABLE_JIT="1") == "0.5"
