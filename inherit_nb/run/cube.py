@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['endpoints', 'select', 'find', 'levels', 'groups', 'conditions', 'runs_table', 'blank_cube']
 
-# %% ../../nbs/run/02_cube.ipynb #f532ef31
+# %% ../../nbs/run/02_cube.ipynb #8f84e6c4
 import json
 import re
 from collections.abc import Mapping
@@ -17,6 +17,7 @@ import xarray as xr
 
 from ..core.condition import Condition
 from ..core.errors import NUMBER, InputError, require_known
+from ..core.freezing import content_digest
 from .building import FORMAT_VERSION, CubeBuilder, assemble  # noqa: F401
 from .design import Design, label_of
 from .functions import restored, uses_function
@@ -27,7 +28,6 @@ from inherit_nb.run.specs import (
     Spec,
     checked_cube,
     content,
-    content_digest,
     field_coordinates,
     is_function,
     model_of,

@@ -6,7 +6,7 @@
 __all__ = ['MAX_CONDITIONS', 'MAX_RUNS', 'Design', 'label_of', 'labels_of', 'Level', 'levels_of', 'grid', 'checked_design',
            'checked_seeds']
 
-# %% ../../nbs/run/01_design.ipynb #d2a18d00
+# %% ../../nbs/run/01_design.ipynb #814f35fd
 import itertools
 import math
 import re
@@ -19,7 +19,8 @@ import numpy as np
 
 from ..core.condition import Condition
 from ..core.errors import NUMBER, InputError, require_known
-from .specs import content_digest, enclosed_values, kinds_in
+from ..core.freezing import content_digest, enclosed_values
+from .specs import kinds_in
 from .written import all_as_written, as_written
 
 # %% ../../nbs/run/01_design.ipynb #b2034e42

@@ -6,7 +6,7 @@
 __all__ = ['REPLAYS', 'statements', 'is_edited', 'functions_in', 'other_fields', 'made_here', 'disagreement', 'restored',
            'is_self_contained', 'source_text', 'uses_function']
 
-# %% ../../nbs/run/13_functions.ipynb #83ffc360
+# %% ../../nbs/run/13_functions.ipynb #aef0ee3d
 import ast
 import inspect
 import itertools
@@ -21,9 +21,10 @@ import xarray as xr
 
 from ..core.condition import Condition
 from ..core.errors import InputError
+from ..core.freezing import content_digest
 from .building import versions
 from .replay import Runs, differences
-from .specs import Spec, checked_cube, content_digest, model_of, replace_functions, shown, specs
+from .specs import Spec, checked_cube, model_of, replace_functions, shown, specs
 
 # %% ../../nbs/run/13_functions.ipynb #5d7a743c
 def statements(code: str) -> list[ast.stmt] | None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Spec', 'specs', 'is_function', 'replace_functions', 'content', 'varying', 'shown', 'field_column',
            'field_coordinates', 'with_fields', 'resolve', 'model_of', 'kinds_in', 'with_defaults', 'upgraded',
-           'checked_cube', 'whole_cube', 'content_digest', 'enclosed_values']
+           'checked_cube', 'whole_cube']
 
 # %% ../../nbs/run/10_specs.ipynb #cf07e362
 import json
@@ -230,13 +230,3 @@ def whole_cube(cube: xr.Dataset) -> xr.Dataset:
             {name: cube.variables[name].set_dims(("run", *cube.variables[name].dims)) for name in own}
         )
     return cube.transpose("run", ..., "condition")
-
-# %% ../../nbs/run/10_specs.ipynb #35a6e13b
-def content_digest(function: Any) -> str:
-    "The digest that a spec records for `function`."
-    return resolve("inherit_nb.lattice.model:Lattice")(direction=function).direction.digest
-
-
-def enclosed_values(function: Any) -> dict[str, Any]:
-    "The values that a closure was made with."
-    return dict(import_module("inspect").getclosurevars(getattr(function, "py_func", function)).nonlocals)
