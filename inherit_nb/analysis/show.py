@@ -5,15 +5,17 @@
 # %% auto #0
 __all__ = ['DPI', 'say', 'show', 'show_figure', 'settle']
 
-# %% ../../nbs/analysis/06_show.ipynb #2625d861
+# %% ../../nbs/analysis/06_show.ipynb #8c11113a
 import html
 import io
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from IPython.display import Image, display
 
+from ..core.errors import RunError
 from ..stats.numbers import number
 
 if TYPE_CHECKING:
@@ -35,12 +37,19 @@ def say(text: str, headline: bool = False, small: bool = False) -> None:
 def _escape(text: str) -> str:
     return html.escape(text).replace("$", "&#36;")
 
-# %% ../../nbs/analysis/06_show.ipynb #b6eecfef
+# %% ../../nbs/analysis/06_show.ipynb #1c5461e5
 def show(table: pd.DataFrame) -> None:
     "Show a whole table. Its index becomes its first column."
     flat = table.reset_index(names=[name or "" for name in table.index.names], allow_duplicates=True)
     head = "".join(f'<th style="text-align: left">{_escape(str(name))}</th>' for name in flat.columns)
-    rows = "".join(f"<tr>{''.join(map(_cell, row))}</tr>\n" for row in flat.itertuples(index=False))
+    levels = table.index.nlevels if table.index.nlevels > 1 else 0
+    rows = ""
+    above: list[str] = []
+    for values in flat.itertuples(index=False):
+        cells = [_cell(value) for value in values]
+        repeats = sum(cells[: i + 1] == above[: i + 1] for i in range(levels))
+        rows += f"<tr>{'<td></td>' * repeats}{''.join(cells[repeats:])}</tr>\n"
+        above = cells
     markup = f'<table class="mathjax_ignore"><thead><tr>{head}</tr></thead><tbody>\n{rows}</tbody></table>'
     display({"text/html": markup}, raw=True)
 
@@ -53,7 +62,7 @@ def _cell(value: Any) -> str:
         text = text.replace(" ", "\N{NO-BREAK SPACE}")
     return f"<td>{_escape(text)}</td>"
 
-# %% ../../nbs/analysis/06_show.ipynb #a4832efb
+# %% ../../nbs/analysis/06_show.ipynb #80fb495b
 DPI = 150  # pictures are shown at 100 dots to the inch, so they stay sharp on a fine screen
 
 
@@ -63,6 +72,11 @@ def show_figure(caption: str = "", pdf: str | Path | None = None) -> None:
 
     figure, png = plt.gcf(), io.BytesIO()
     settle(figure)
+    if os.environ.get("INHERIT_NB_CHECK_FIGURES") == "1":
+        from inherit_nb.analysis.legibility import faults
+
+        if found := faults(figure):
+            raise RunError(f"the figure {caption[:60]!r} is not legible: {'; '.join(found)}")
     figure.savefig(png, format="png", dpi=DPI)
     if pdf is not None:
         figure.savefig(pdf, format="pdf", dpi=200, metadata={"CreationDate": None})

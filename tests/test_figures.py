@@ -1,0 +1,132 @@
+"Every series reaches the page in its legend's colour, and the check that says so can fail."
+
+import base64
+import io
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+import seaborn as sns
+from conftest import ROOT
+from matplotlib.colors import to_rgb
+from PIL import Image
+
+from inherit_nb import InputError, Lattice, RunError, contrast, endpoints, load, select, simulate, trace
+from inherit_nb.analysis import plots, show
+from inherit_nb.analysis.legibility import faults
+from inherit_nb.analysis.pictures import animate
+from inherit_nb.analysis.style import COLOURS, use_style
+
+
+@pytest.fixture(autouse=True)
+def styled():
+    with plt.rc_context():
+        use_style()
+        yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="module")
+def quota():
+    return load(ROOT / "reports" / "quota" / "cube.nc")
+
+
+def test_the_shown_picture_is_the_drawn_one_and_the_thriving_band_is_shuffleds(quota, monkeypatch, tmp_path):
+    shown = []
+    monkeypatch.setattr(show, "display", lambda thing, **_: shown.append(thing))
+    ax = plots.plot_occupancy(select(quota, quota=128))
+    show.show_figure("A caption.", tmp_path / "figure.pdf")
+    ax.figure.savefig(drawn := io.BytesIO(), format="png", dpi=show.DPI)
+    pixels = np.asarray(Image.open(io.BytesIO(shown[0].data)).convert("RGB"))
+    assert np.array_equal(pixels, np.asarray(Image.open(drawn).convert("RGB")))
+    assert shown[0].alt == shown[1]["text/plain"] == "A caption."
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+    x, y = ax.transData.transform((15000, 0.3)) * show.DPI / ax.figure.dpi
+    red, green, blue = pixels[-round(y), round(x)].astype(int)
+    assert green > blue > red  # every directed population is dead by then, so this is not its blue
+
+
+@pytest.mark.parametrize("plot", [plots.plot_occupancy, plots.plot_incidence])
+def test_four_series_that_coincide_can_all_be_seen(quota, plot):
+    dead = select(quota, quota=128)
+    dead["occupancy"] = dead.occupancy * 0
+    assert faults(plot(dead if plot is plots.plot_occupancy else endpoints(dead)).figure) == []
+
+
+def test_odd_labels_stay_in_the_legend(quota):
+    values = select(quota, quota=512).occupancy.reset_coords(drop=True)
+    figure = plots.panels(values.assign_coords(condition=["_a", "$b^$", "_nolegend_", ""]), plots.plot_curves)
+    names = [text.get_text().strip("\N{ZERO WIDTH SPACE}") for text in figure.legends[0].get_texts()]
+    assert names == ["_a", r"\$b^\$", "_nolegend_", "''"]
+    assert faults(figure) == []
+
+
+def test_panels_that_colour_differently_do_not_share_a_legend(quota):
+    by = {
+        "one": ["quota=256, directed", "quota=512, directed"],
+        "two": ["quota=512, rotated", "quota=256, rotated"],
+    }
+    figure = plots.panels(quota, plots.plot_occupancy, by)
+    assert not figure.legends and faults(figure) == []
+    figure.legend(*figure.axes[0].get_legend_handles_labels())
+    for ax in figure.axes:
+        ax.get_legend().remove()
+    assert len(faults(figure)) == 2 and all("'two'" in fault for fault in faults(figure))
+
+
+def test_the_check_finds_white_points_that_seaborn_drew():
+    ax = sns.scatterplot(x=[0, 1], y=[0, 1], hue=["a", "b"], palette={"a": "black", "b": "#FCFCFC"})
+    assert faults(ax.figure) == ["'b' is too pale to see"]
+    _, ax = plt.subplots()
+    ax.scatter([0, 1], [0, 1], color="white")
+    assert "drawn in white" in faults(ax.figure)[0]
+
+
+def test_show_figure_refuses_a_hidden_series_when_asked_to_check(monkeypatch):
+    monkeypatch.setenv("INHERIT_NB_CHECK_FIGURES", "1")
+    plt.plot([0, 1], label="beneath")
+    plt.plot([0, 1], label="above")
+    plt.legend()
+    with pytest.raises(RunError, match="'beneath' cannot be seen"):
+        show.show_figure()
+
+
+def test_an_effect_with_a_caution_says_so_and_shows_its_runs(quota):
+    times = endpoints(select(quota, quota=512)).capped_time.isel(run=range(5))
+    effect = contrast(times, "rotated", "directed")
+    ax = plots.plot_effects({"a": effect})
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [effect.caution]
+    assert any(np.array_equal(line.get_xdata(), effect.samples[0]) for line in ax.lines)
+
+
+def test_a_heat_map_keeps_near_values_apart_and_owns_up_to_pooling(quota):
+    auc = endpoints(select(quota, writeback=1)).auc
+    near = auc.assign_coords(x=0.1 + 1e-10 * auc.quota)
+    assert plots.plot_heat_map(near, "x", "direction").collections[0].get_array().shape == (4, 5)
+    pooled = plots.plot_heat_map(auc, "mortality", "direction")
+    assert "up to 5 conditions" in pooled.figure.axes[-1].get_ylabel()
+
+
+def test_plots_refuse_what_stopped_runs_cannot_give():
+    cube = simulate({"cut": Lattice(size=8, sweeps=800, stop="established")}, [0], progress=False)
+    with pytest.raises(InputError, match="run without stop"):
+        plots.plot_runs(endpoints(cube).auc)
+    with pytest.raises(InputError, match="run without stop"):
+        plots.plot_heat_map(endpoints(cube).auc, "size", "direction")
+
+
+@pytest.mark.parametrize("second, colour", [("rotated", COLOURS["rotated"]), ("directed", "#E69F00")])
+def test_an_animation_keeps_its_colours(second, colour, tmp_path):
+    base = Lattice(size=12, sweeps=400, start_occupancy=0.9)
+    runs = {"a": (base, 0), "b": (base.replace(direction=second), 1)}
+    movie = animate({name: trace(c, seed, [0, 400], tables=False) for name, (c, seed) in runs.items()})
+    drawn = np.asarray(movie.pictures[-1])
+    played = Image.open(io.BytesIO(base64.b64decode(movie._repr_html_().split("base64,")[1][:-2])))
+    movie.save(tmp_path / "movie.gif")
+    with Image.open(tmp_path / "movie.gif") as saved:
+        assert saved.format == "GIF"
+        saved.seek(1), played.seek(1)
+        assert np.array_equal(played.convert("RGB"), drawn)
+        error = abs(np.asarray(saved.convert("RGB")).astype(int) - drawn).max(2)
+    painted = (drawn == np.round(255 * np.array(to_rgb(colour)))).all(2)
+    assert painted.sum() > 50 and not error[painted].any() and error.max() < 16

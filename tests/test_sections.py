@@ -1,0 +1,140 @@
+"Report sections take their facts from the runs, whatever has been done to the cube."
+
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ROOT
+
+from inherit_nb import InputError, Lattice, contrast, endpoints, grid, load, select, simulate
+from inherit_nb.analysis.sections import Report, against_directed
+from inherit_nb.analysis.series import groups, series
+from inherit_nb.analysis.surfaces import sensitivity
+from inherit_nb.analysis.tables import outcome_table
+from inherit_nb.stats.dose import fit_dose, logistic
+
+
+class Kept:
+    "An experiment that only remembers what it was given."
+
+    def __init__(self, cube, paper=None):
+        self.cube, self.paper, self.captions, self.tables = cube, paper, {}, {}
+
+    def figure(self, name, caption):
+        assert name not in self.captions and caption
+        self.captions[name] = caption
+        plt.close()
+
+    def show(self, name, table, caption):
+        assert name not in self.tables and caption
+        self.tables[name] = table
+
+
+@pytest.fixture(scope="module")
+def pair():
+    cube = load(ROOT / "reports" / "quota" / "cube.nc")
+    return cube.sel(condition=["quota=512, directed", "quota=512, rotated"])
+
+
+def test_counts_leave_out_missing_runs(pair):
+    cube = pair.copy(deep=True)
+    cube.occupancy[:3, :, 1] = np.nan
+    kept = Kept(cube)
+    Report(kept).outcomes()
+    Report(kept).curves()
+    established = endpoints(pair).established.values
+    assert kept.tables["outcomes"].runs.tolist() == [20, 17]
+    assert kept.tables["outcomes"].established.tolist() == [established[:, 0].sum(), established[3:, 1].sum()]
+    assert "17 to 20 seeds" in kept.captions["occupancy"]
+
+
+def test_the_outcome_table_needs_no_dtype_and_no_attributes(pair):
+    ends = endpoints(pair)
+    pd.testing.assert_frame_equal(outcome_table(ends), outcome_table(ends.astype(float).drop_attrs()))
+
+
+def test_contrasts_are_kept_as_numbers_and_a_second_call_loses_nothing(pair):
+    report = Report(kept := Kept(pair))
+    report.effects(against_directed(pair))
+    report.effects(against_directed(pair))
+    row, effect = kept.tables["effects-2-auc"].iloc[0], contrast(report.ends.auc, "rotated", "directed")
+    assert (row.estimate, row.low, row.high, row.p) == (effect.estimate, effect.low, effect.high, effect.p)
+
+
+def test_the_answer_counts_claims_and_not_checks(pair):
+    rows = [("A", "replicated", "one"), ("A", "replicated", "two"), ("B", "undecided", "one")]
+    claims = pd.DataFrame(rows, columns=["claim", "verdict", "check"]).assign(ours="", status="", note="")
+    report = Report(Kept(pair, SimpleNamespace(figures=pd.DataFrame(), claims=lambda: claims)))
+    assert (
+        report.claims()
+        == " Of the paper's 2 claims about this experiment, 1 is replicated and 1 is undecided."
+    )
+
+
+def test_every_section_copes_with_stopped_runs():
+    design = grid(Lattice(size=16, sweeps=4000, start_occupancy=0.8), direction=["directed", "rotated"])
+    full = simulate(design, range(3), progress=False)
+    cut = simulate({k: c.replace(stop="established") for k, c in design.items()}, range(3), progress=False)
+    assert cut.occupancy.isnull().any()
+    report = Report(kept := Kept(cut))
+    report.curves(), report.outcomes(), report.ledger("updates", "quota_spent_at")
+    report.sensitivity("rotated", "directed")
+    assert list(report.effects(against_directed(cut))) == ["capped_time"]
+    shared = ["runs", "established", "capped time"]
+    pd.testing.assert_frame_equal(kept.tables["outcomes"][shared], outcome_table(endpoints(full))[shared])
+    assert "AUC" not in kept.tables["outcomes"] and kept.tables["ledger"].isna().all(axis=None)
+    ours, theirs = (sensitivity(cube, "rotated", "directed", [0.9])[0.9] for cube in (cut, full))
+    assert {h: e.estimate for h, e in ours.items()} == {h: e.estimate for h, e in theirs.items()}
+    with pytest.raises(InputError, match="run without stop"):
+        report.effects(against_directed(cut), measures=("auc",))
+
+
+def test_comparisons_follow_fields_and_not_labels():
+    base = Lattice(size=4, sweeps=800)
+    design = {
+        "x, directed": base.replace(quota=8),
+        "x, rotated": base.replace(quota=9, direction="rotated"),
+        "anything": base.replace(quota=8, direction="rotated"),
+        "late": base.replace(writeback=0, changes={400: {"writeback": 1}}),
+    }
+    cube = simulate(design, [0], progress=False)
+    assert list(against_directed(cube).values()) == [("anything", "x, directed")]
+    assert series(cube)[-1] == "directed"
+    assert sorted(label for group in groups(cube).values() for label in group) == sorted(design)
+
+
+def test_a_reference_joins_the_group_that_shares_its_world():
+    cube = load(ROOT / "reports" / "ecology" / "cube.nc")
+    for labels in groups(cube).values():
+        assert sorted(series(cube.sel(condition=labels))) == ["directed", "no writeback", "rotated"]
+    assert len(groups(select(cube, mortality=0.002))) == 4
+
+
+def test_the_dose_curve_is_scikit_learns():
+    from sklearn.linear_model import LogisticRegression
+
+    x, counts = np.linspace(-0.4, 0.4, 6), np.array([3, 30, 70, 130, 160, 197])
+    theirs = LogisticRegression(C=1e12, tol=1e-10)
+    theirs.fit(np.tile(x, 2)[:, None], [1] * 6 + [0] * 6, sample_weight=[*counts, *(200 - counts)])
+    assert logistic(x, counts, 200) == pytest.approx([theirs.intercept_[0], theirs.coef_[0, 0]], abs=1e-3)
+
+
+@pytest.mark.parametrize("seeds", [1, 2, 4])
+def test_a_dose_curve_is_found_for_any_few_runs(seeds):
+    rng, doses = np.random.default_rng(seeds), np.array([288, 320, 352, 640])
+    for chance in np.linspace(0, 1, 40):
+        outcomes = np.sort(rng.random((seeds, 4)) < chance)
+        found = fit_dose(outcomes, doses, 5).critical(0.5).estimate
+        assert found in (0, np.inf) or 288 <= found <= 640
+        assert outcomes.any() or found == np.inf
+    assert 320 < fit_dose([[0, 0, 1, 1]] * seeds, doses, 5).critical(0.5).estimate < 352
+
+
+@pytest.mark.slow
+def test_the_sections_do_not_import_seaborn():
+    code = "import sys, inherit_nb.analysis.sections; assert 'seaborn' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
