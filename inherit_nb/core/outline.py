@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['code_hash', 'Outline', 'outline']
 
-# %% ../../nbs/core/10_outline.ipynb #fee344d0
+# %% ../../nbs/core/10_outline.ipynb #1754ef3e
 import ast
 import hashlib
+import threading
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -108,7 +109,7 @@ def _cut_endpoints(tree: ast.Module) -> set[str]:
 def _variables(nodes: set[ast.AST]) -> set[str]:
     return {node.id for node in nodes if isinstance(node, ast.Name)}
 
-# %% ../../nbs/core/10_outline.ipynb #8d64dbe0
+# %% ../../nbs/core/10_outline.ipynb #e529263b
 class Outline(NamedTuple):
     "What matters about a file of code."
 
@@ -117,11 +118,15 @@ class Outline(NamedTuple):
     complete: bool = True  # whether those are all that it can import
 
 
+_parsing = threading.Lock()  # the parser of Python 3.11 fails if two threads use it at once
+
+
 @cache
 def outline(text: bytes, messages: bool = True) -> Outline:
     "The outline of a file's content, with or without the arguments of the errors that it raises."
     try:
-        tree = ast.parse(text)
+        with _parsing:
+            tree = ast.parse(text)
     except (SyntaxError, ValueError):
         return Outline(hashlib.sha256(text).hexdigest()[:16])
     skipped = _cut_endpoints(tree)

@@ -26,7 +26,7 @@ from inherit_nb.core.imports import (
 )
 from .outline import Outline, outline
 
-# %% ../../nbs/core/12_source.ipynb #a87c4e3b
+# %% ../../nbs/core/12_source.ipynb #dcea1984
 _PROCESS = uuid.uuid4().hex
 
 
@@ -45,7 +45,10 @@ def combined(sources: list[str]) -> str:
 
 
 def _outline_of(module: str, file: str) -> Outline:
-    texts = as_imported(file) if module in sys.modules or file in versions else [read(file)]
+    imported = module in sys.modules or file in versions
+    if not imported and module.startswith("inherit_nb."):
+        note(file)
+    texts = as_imported(file) if imported else [read(file)]
     shared = module.startswith("inherit_nb.core.")
     outlines = [outline(text, messages=not shared) for text in texts if text is not None]
     if None in texts or len(set(outlines)) > 1:
