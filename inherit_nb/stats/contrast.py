@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['side', 'comparable_sides', 'contrast', 'interaction']
 
-# %% ../../nbs/stats/01_contrast.ipynb #f57b773f
+# %% ../../nbs/stats/01_contrast.ipynb #d65ba922
 from dataclasses import replace
 from typing import Any
 
@@ -13,39 +13,33 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import InputError, require_known
-from ..run.cube import select
+from ..run.cube import find
+from ..run.mixing import require_unmixed
 from .effects import Effect, effect_of
 from .intervals import DEFAULT_METHOD
 from .scales import as_ratio, as_standardised
 
-# %% ../../nbs/stats/01_contrast.ipynb #ae839ea7
+# %% ../../nbs/stats/01_contrast.ipynb #d6a476ec
 def side(values: xr.DataArray, which: Any) -> xr.DataArray:
     "The runs of one condition that have a value, in order of seed."
-    if not isinstance(values, xr.DataArray) or set(values.dims) != {"run", "condition"}:
-        raise InputError("expected one value for each run and condition, such as endpoints(cube).auc")
-    labels = list(values.condition.values)
-    if isinstance(which, dict):
-        found = list(select(values, **which).condition.values)
-    else:
-        found = [label for label in labels if label == str(which)]
-        found = found or [label for label in labels if str(which) in label.split(", ")]
-        require_known("condition", found or [which], labels)
-    if len(found) > 1:
-        raise InputError(f"{which!r} names {len(found)} conditions: {', '.join(map(repr, found[:5]))}")
-    runs = values.isel(condition=labels.index(found[0]))
+    label = find(values, which)
+    runs = values.sel(condition=label)
     if "seed" not in runs.coords:
         raise InputError("the `seed` coordinate is missing, so runs cannot be paired")
     has_value = np.flatnonzero(runs.variable.notnull().values)
     seeds = runs.seed.values[has_value]
     if not len(seeds):
-        raise InputError(f"{found[0]!r} has no values: {values.attrs.get('unavailable', 'all are missing')}")
+        raise InputError(f"{label!r} has no values: {values.attrs.get('unavailable', 'all are missing')}")
     if len(set(seeds)) < len(seeds):
-        raise InputError(f"{found[0]!r} has a seed twice")
+        raise InputError(f"{label!r} has a seed twice")
     return runs.isel(run=has_value[np.argsort(seeds)])
 
-# %% ../../nbs/stats/01_contrast.ipynb #4cbef01d
+# %% ../../nbs/stats/01_contrast.ipynb #8e041e9d
 def comparable_sides(values: xr.DataArray, names: tuple[Any, ...], paired: bool) -> list[xr.DataArray]:
     "The runs of each named side, if they can be compared."
+    if not isinstance(values, xr.DataArray) or set(values.dims) != {"run", "condition"}:
+        raise InputError("expected one value for each run and condition, such as endpoints(cube).auc")
+    values = require_unmixed(values)
     sides = [side(values, name) for name in names]
     if paired and any(not np.array_equal(runs.seed, sides[0].seed) for runs in sides):
         raise InputError(
