@@ -5,44 +5,57 @@
 # %% auto #0
 __all__ = ['world', 'plain_world', 'evolution']
 
-# %% ../../nbs/benchmark/05_forage_timing.ipynb #578f91c5
+# %% ../../nbs/benchmark/05_forage_timing.ipynb #85d877d7
 import time
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from ..forage.arena import draw_arena, rules
+from .forage_rival import PythonWorld
+from ..forage.arena import Arena, draw_arena
 from ..forage.genomes import population
-from ..forage.life import live
-from ..forage.model import Forage
+from ..forage.model import Forage, lifetime
 from ..forage.networks import flatten
-from ..forage.plain import PlainWorld
 
-# %% ../../nbs/benchmark/05_forage_timing.ipynb #63a72064
-def world(c: Forage, runs: int, seed: int, compiled: bool = True) -> dict[str, float]:
-    "The compiled forage world."
-    c.prepare()
+# %% ../../nbs/benchmark/05_forage_timing.ipynb #e26b9fe8
+def _timed(c: Forage, runs: int, seed: int, energies: Callable[..., list[float]]) -> dict[str, float]:
+    "Processor seconds for one generation, averaged over `runs` repeats of it."
     with population(c, seed) as founders:
-        genomes, began = list(founders.population.values()), time.thread_time()
+        genomes = list(founders.population.values())
+    began = time.thread_time()
     for _ in range(runs):
-        arena = draw_arena(c, 0, np.random.default_rng(seed))
-        if compiled:
-            live(arena, rules(c), flatten(genomes, founders.config, learns=False)[0], 0, c.steps)
-            energy = list(arena.energy)
-        else:
-            plain = PlainWorld(c, arena, genomes, founders.config)
-            for t in range(c.steps):
-                plain.step(t)
-            energy = [agent.energy for agent in plain.agents]
+        energy = energies(c, draw_arena(c, 0, np.random.default_rng(seed)), genomes, founders.config)
     return {"seconds": (time.thread_time() - began) / runs, "energy": float(np.mean(energy))}
 
 
+def _compiled(c: Forage, arena: Arena, genomes: list[Any], config: Any) -> list[float]:
+    net, _ = flatten(genomes, config, learns=False)
+    lifetime(c, arena, net)
+    return list(arena.energy)
+
+
+def _in_python(c: Forage, arena: Arena, genomes: list[Any], config: Any) -> list[float]:
+    python_world = PythonWorld(c, arena, genomes, config)
+    for t in range(c.steps):
+        python_world.step(t)
+    return [agent.energy for agent in python_world.agents]
+
+# %% ../../nbs/benchmark/05_forage_timing.ipynb #85665e46
+def world(c: Forage, runs: int, seed: int) -> dict[str, float]:
+    "The compiled forage world."
+    c.prepare()
+    return _timed(c, runs, seed, _compiled)
+
+
 def plain_world(c: Forage, runs: int, seed: int) -> dict[str, float]:
-    "The plain Python one, with neat-python's networks."
-    return world(c, runs, seed, compiled=False)
+    "The same world in ordinary Python, with neat-python's networks."
+    return _timed(c, runs, seed, _in_python)
 
-
+# %% ../../nbs/benchmark/05_forage_timing.ipynb #02d0ef2b
 def evolution(c: Forage, runs: int, seed: int) -> dict[str, float]:
     "A whole forage run."
+    c.prepare()
     began = time.thread_time()
     c.run(seed)
     return {"seconds": time.thread_time() - began}
