@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['success_curve', 'plot_success']
 
-# %% ../../nbs/analysis/18_foraging.ipynb #bdd7654f
+# %% ../../nbs/analysis/18_foraging.ipynb #53b95685
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from .curves import draw_line
 from .style import axes, literal, palette
 from ..core.errors import InputError
 
-# %% ../../nbs/analysis/18_foraging.ipynb #ad98a7e4
+# %% ../../nbs/analysis/18_foraging.ipynb #5bcbc465
 def success_curve(ends: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     "The generations, and the share of the runs in `ends` that have succeeded by each."
     if ends.threshold.isnull().any():
@@ -31,9 +32,17 @@ def success_curve(ends: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
 def plot_success(groups: dict[str, xr.Dataset], ax: Axes | None = None) -> Axes:
     "For each group of endpoints, the share of its runs that have succeeded by each generation."
     ax, colours = axes(ax), palette(groups)
-    widths = np.linspace(1.4 + 0.7 * min(len(groups) - 1, 4), 1.4, len(groups))  # equal curves hide none
-    for (name, ends), width in zip(groups.items(), widths):
-        ax.step(*success_curve(ends), where="post", color=colours[name], lw=width, label=literal(name))
+    for i, (name, ends) in enumerate(groups.items()):
+        generations, shares = success_curve(ends)
+        draw_line(
+            ax,
+            generations,
+            shares,
+            colours[name],
+            i / len(groups),
+            drawstyle="steps-post",
+            label=literal(name),
+        )
     ax.set(xlabel="generation", ylabel="share of runs succeeded", ylim=(-0.02, 1.02))
     ax.legend()
     return ax
