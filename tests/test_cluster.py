@@ -3,16 +3,18 @@
 import json
 import multiprocessing
 import os
+import signal
 import subprocess
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 import xarray as xr
-from conftest import BIN, edit, run, wait_for
+from conftest import BIN, edit, posix, run, wait_for
 from distributed import Client
 
 from inherit_nb import Forage, Guild, Lattice, RunError, conditions, grid, load, simulate
+from inherit_nb.run.store import Store
 from inherit_nb.study.cluster import cluster
 
 
@@ -46,13 +48,13 @@ def dask_cluster(folder, *worker_folders):
             stack.callback(process.kill)
             return process
 
-        dask("scheduler", "--port", "0", cwd=folder)
+        scheduler = dask("scheduler", "--port", "0", cwd=folder)
         workers = [dask("worker", "--no-nanny", "--nthreads", "1", cwd=cwd) for cwd in worker_folders]
         wait_for(lambda: (folder / "s.json").exists() and (folder / "s.json").read_text().endswith("}"))
         address = json.loads((folder / "s.json").read_text())["address"]
         client = stack.enter_context(Client(address, set_as_default=False))
         client.wait_for_workers(len(workers), timeout=60)
-        yield address, client, workers
+        yield address, client, [*workers, scheduler]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +68,7 @@ def test_any_executor(pool):
 
 
 def test_a_worker_is_killed_midway(tmp_path):
-    with dask_cluster(tmp_path, tmp_path, tmp_path) as (address, client, workers):
+    with dask_cluster(tmp_path, tmp_path, tmp_path) as (address, client, processes):
 
         def done():
             return client.run(lambda dask_worker: dask_worker.state.executed_count).values()
@@ -75,7 +77,7 @@ def test_a_worker_is_killed_midway(tmp_path):
             job = background.submit(simulate, DESIGN, range(40), executor=executor)
             wait_for(lambda: min(done()) >= 2)
             assert not job.done()
-            workers[0].kill()
+            processes[0].kill()
             xr.testing.assert_identical(job.result(timeout=120), simulate(DESIGN, range(40)))
 
         (tmp_path / "user").mkdir()
@@ -113,8 +115,35 @@ def fails(step, rng):
     raise ValueError("no")
 
 
+@pytest.mark.slow
 def test_a_worker_with_other_source_is_refused(tmp_path, package_copy):
     edit(package_copy / "inherit_nb/lattice/ecology.py", "eta * (r - value)", "eta * r")
     refused = pytest.raises(RunError, match="different model source")
     with dask_cluster(tmp_path, package_copy) as (address, _, _), cluster(address) as executor, refused:
         simulate({"a": Lattice()}, [0], executor=executor)
+
+
+@posix
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGTERM"])
+def test_the_last_worker_leaves_and_then_the_scheduler_dies(tmp_path, how):
+    reports = [(0, 0, "")]
+    with (
+        ThreadPoolExecutor(1) as background,
+        dask_cluster(tmp_path, tmp_path) as (address, _, (worker, scheduler)),
+        cluster(address) as executor,
+    ):
+        options = {
+            "executor": executor,
+            "store": tmp_path,
+            "progress": lambda *report: reports.append(report),
+        }
+        job = background.submit(simulate, {"a": Lattice(sweeps=3000)}, range(2000), **options)
+        wait_for(lambda: reports[-1][0] > 0)
+        worker.send_signal(getattr(signal, how))
+        wait_for(lambda: "the last worker has left" in reports[-1][2])
+        scheduler.send_signal(getattr(signal, how))
+        with pytest.raises(RunError, match=f"the scheduler at {address} has stopped"):
+            job.result(timeout=60)
+    with closing(Store(tmp_path)) as store:
+        assert len(store.seeds(Lattice(sweeps=3000))) == reports[-1][0]

@@ -79,7 +79,7 @@ class _Watcher:
 
 watcher = _Watcher()
 
-# %% ../../nbs/core/11_imports.ipynb #36107b0b
+# %% ../../nbs/core/11_imports.ipynb #7d5c5810
 @cache
 def _python_started() -> float:
     started = psutil.Process().create_time()
@@ -101,16 +101,16 @@ def as_imported(file: str) -> list[bytes | None]:
 def being_imported() -> dict[str, str]:
     "The modules whose top-level code is running at this moment, and their files."
     frames = [frame for frame, _ in walk_stack(sys._getframe()) if frame.f_code.co_name == "<module>"]
-    return {frame.f_globals.get("__name__", ""): frame.f_code.co_filename for frame in frames}
+    return {frame.f_globals.get("__name__", ""): frame.f_code.co_filename for frame in reversed(frames)}
 
-# %% ../../nbs/core/11_imports.ipynb #273d51f2
+# %% ../../nbs/core/11_imports.ipynb #673f57d3
 def _start_watching() -> None:
     unfinished, just_read = set(being_imported()) - {"__main__"}, False
     for name, module in list(sys.modules.items()):
         just_read = just_read or name in unfinished
         file = file_of(module)
-        if file and name != "__main__" and is_own(name, file):
-            if just_read:
+        if file and is_own(name, file):
+            if just_read or name == "__main__":
                 note(file)
             else:
                 as_imported(file)

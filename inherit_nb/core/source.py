@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['is_saved', 'combined', 'Part', 'parts_of', 'Origin', 'Carried', 'origin_of']
 
-# %% ../../nbs/core/12_source.ipynb #9b1167b5
+# %% ../../nbs/core/12_source.ipynb #2b7febb9
 import hashlib
+import os
 import sys
 import uuid
 from collections.abc import Iterator
@@ -112,15 +113,13 @@ def parts_of(module: str, file: str) -> dict[str, Part]:
                 continue
     return parts
 
-# %% ../../nbs/core/12_source.ipynb #a4df2723
+# %% ../../nbs/core/12_source.ipynb #df91f7be
 class Origin:
     "The module in which a model or a kernel is being defined, and the way to its source."
 
     def __init__(self, module: str, file: str) -> None:
         self.module, self.file = module, file
         self._known: tuple[Any, dict[str, Part], str] = None, {}, ""
-        if file in being_imported().values():  # the watcher does not see scripts
-            note(file)
 
     def source(self) -> str:
         "The name of this module's code and of all that it imports."
@@ -146,7 +145,7 @@ def _state(parts: dict[str, Part]) -> Any:
     files = [len(versions[p.file]) if p.file in versions else read(p.file) for p in parts.values()]
     return watcher.count, list(sys.path), files
 
-# %% ../../nbs/core/12_source.ipynb #83a0ff8b
+# %% ../../nbs/core/12_source.ipynb #f2ce20a0
 class Carried(NamedTuple):
     "The source of code that has no file in this process, and the hashes of the modules that it imports."
 
@@ -165,5 +164,10 @@ class Carried(NamedTuple):
 def origin_of(module: str, file: str | None) -> Origin | Carried:
     "The origin of something that is being defined now. In a notebook, it has no file."
     if file and file.endswith(".py"):
-        return Origin(module, file)
+        file = os.path.join(os.getcwd(), file) if not os.path.isabs(file) else file
+        if os.path.abspath(being_imported().get(module, os.sep)) == os.path.abspath(file):
+            note(file)  # the watcher does not see scripts
+            return Origin(module, file)
+        if module != "__main__":  # a prompt may claim a file that does not hold what is typed at it
+            return Origin(module, file)
     return Carried(f"unsaved-{uuid.uuid4().hex[:8]}", {})
