@@ -58,20 +58,20 @@ def _outline_of(module: str, file: str) -> Outline:
         return outlines[0]._replace(hash=f"unsaved-{outlines[0].hash}")
     return outlines[0]
 
-# %% ../../nbs/core/12_source.ipynb #f279de55
+# %% ../../nbs/core/12_source.ipynb #d0d8cba9
 _PRESENTATION = {"analysis", "replication", "study", "benchmark"}
 _BOOKKEEPING = {"agreement", "compile_cache", "condition", "errors", "freezing", "imports", "outline"}
 _BOOKKEEPING |= {"own_function", "paths", "resources", "settings", "source"}
 
 
-def _can_affect_runs(module: str) -> bool:
+def _can_affect_runs(module: str, importer: str) -> bool:
     match module.split("."):
         case ["inherit_nb"] | ["inherit_nb", "core"]:
             return False
         case ["inherit_nb", "core", name]:
             return name not in _BOOKKEEPING
         case ["inherit_nb", folder, *_]:
-            return folder not in _PRESENTATION
+            return folder not in _PRESENTATION or importer.startswith(f"inherit_nb.{folder}.")
     return True
 
 
@@ -84,7 +84,7 @@ def _followed(dotted: str, importer: str) -> Iterator[tuple[str, str]]:
     if top == "inherit_nb" and rest in inherit_nb._HOME:
         dotted = f"inherit_nb.{inherit_nb._HOME[rest]}"
     for module, file in modules_along(dotted).items():
-        if (same_package or is_own(module, file)) and _can_affect_runs(module):
+        if (same_package or is_own(module, file)) and _can_affect_runs(module, importer):
             yield module, file
 
 # %% ../../nbs/core/12_source.ipynb #1ac292c1
