@@ -138,3 +138,11 @@ def test_a_dose_curve_is_found_for_any_few_runs(seeds):
 def test_the_sections_do_not_import_seaborn():
     code = "import sys, inherit_nb.analysis.sections; assert 'seaborn' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_sensitivity_is_the_contrast_at_each_horizon(pair):
+    found = sensitivity(pair, *pair.condition.values, [0.9, 0.99])
+    for threshold, horizon in (0.9, 2000), (0.9, 4000), (0.99, 6000), (0.99, 20000):
+        times = endpoints(pair, threshold=threshold, horizon=horizon).capped_time
+        direct = contrast(times, *pair.condition.values)
+        assert np.array_equal(found[threshold][horizon].samples[0], direct.samples[0])

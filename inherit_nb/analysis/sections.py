@@ -155,14 +155,14 @@ def _outcomes(report: Report) -> None:
     report.experiment.figure(name, figure)
     report.experiment.show(name, outcome_table(ends, report.paper), table)
 
-# %% ../../nbs/analysis/12_sections.ipynb #614a1a72
+# %% ../../nbs/analysis/12_sections.ipynb #9c56eaca
 _EFFECTS = (
     "Each dot is a mean difference, taken seed by seed, and its line is the 95% interval. An interval "
     "that crosses the grey line at zero leaves the comparison undecided."
 )
 _COLUMNS = (
     "Low and high are the ends of the 95% interval. Higher and lower count the seeds that differ each way. "
-    "The p-value comes from the same method as the interval, and is never given as less than 1e-12. "
+    "The p-value comes from the same method as the interval. "
     "Holm p allows for the number of rows in this table; the intervals do not."
 )
 
@@ -220,7 +220,7 @@ def _draw_effects(report: Report, pairs: Pairs, found: dict[str, dict[str, Effec
         caption += " A cross has no interval, as when every seed gave the same difference."
     return caption + (" A diamond is the paper's difference." if both else "")
 
-# %% ../../nbs/analysis/12_sections.ipynb #c5fcc8a0
+# %% ../../nbs/analysis/12_sections.ipynb #79151f92
 def _sensitivity(report: Report, a: str, b: str, name: str) -> None:
     is_cut = any(stopped(report.cube.sel(condition=[a, b])))
     plot_sensitivity(report.cube, a, b, thresholds=(0.90, 0.95) if is_cut else (0.90, 0.95, 0.99))
@@ -235,10 +235,12 @@ def _sensitivity(report: Report, a: str, b: str, name: str) -> None:
 def _ledger(report: Report, names: tuple[str, ...]) -> None:
     table = ledger_table(report.cube, names)
     about = [(name, report.cube[name].attrs.get("description")) for name in names]
-    caption = (
-        "Means over the runs that have a value; a column of largest values holds the largest in any run. "
+    caption = "Means over the runs that have a value. "
+    if {"largest_step", "largest_value"} & set(names):
+        caption += "A column of largest values holds the largest in any run. "
+    caption += " ".join(
+        sentence(f"{title_of(name)}: {text.replace('NaN', 'missing')}") for name, text in about if text
     )
-    caption += " ".join(sentence(f"{title_of(name)}: {text}") for name, text in about if text)
     if any(stopped(report.cube)):
         caption += " Runs that stop once established keep no ledger."
     report.experiment.show(_fresh(report, "ledger"), table, caption)

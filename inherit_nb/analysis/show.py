@@ -37,32 +37,37 @@ def say(text: str, headline: bool = False, small: bool = False) -> None:
 def _escape(text: str) -> str:
     return html.escape(text).replace("$", "&#36;")
 
-# %% ../../nbs/analysis/06_show.ipynb #1c5461e5
+# %% ../../nbs/analysis/06_show.ipynb #4ab31623
 def show(table: pd.DataFrame) -> None:
     "Show a whole table. Its index becomes its first column."
     flat = table.reset_index(names=[name or "" for name in table.index.names], allow_duplicates=True)
-    head = "".join(f'<th style="text-align: left">{_escape(str(name))}</th>' for name in flat.columns)
+    cautions = flat.pop("caution").fillna("") if list(flat).count("caution") == 1 else [""] * len(flat)
     levels = table.index.nlevels if table.index.nlevels > 1 else 0
     rows = ""
     above: list[str] = []
-    for values in flat.itertuples(index=False):
-        cells = [_cell(value) for value in values]
+    for values, caution in zip(flat.itertuples(index=False), cautions):
+        cells = [_cell(value, column) for value, column in zip(values, flat.columns)]
         repeats = sum(cells[: i + 1] == above[: i + 1] for i in range(levels))
         rows += f"<tr>{'<td></td>' * repeats}{''.join(cells[repeats:])}</tr>\n"
+        if caution:
+            rows += (
+                f'<tr><td></td><td colspan="{len(cells) - 1}"><i>↑ {_escape(str(caution))}</i></td></tr>\n'
+            )
         above = cells
+    head = "".join(f'<th style="text-align: left">{_escape(str(name))}</th>' for name in flat.columns)
     markup = f'<table class="mathjax_ignore"><thead><tr>{head}</tr></thead><tbody>\n{rows}</tbody></table>'
     display({"text/html": markup}, raw=True)
 
 
-def _cell(value: Any) -> str:
-    if value is None or value is pd.NA:
-        return "<td>–</td>"
-    text = number(value) if isinstance(value, float) else str(value)
-    if len(text) < 30 and text.endswith("]"):
+def _cell(value: Any, column: Any) -> str:
+    text = "–" if value is None or value is pd.NA else str(value)
+    if isinstance(value, float):
+        text = "< 0.001" if column in ("p", "Holm p") and value < 0.001 else number(value)
+    if isinstance(value, float) or (len(text) < 30 and text.endswith("]")):
         text = text.replace(" ", "\N{NO-BREAK SPACE}")
     return f"<td>{_escape(text)}</td>"
 
-# %% ../../nbs/analysis/06_show.ipynb #80fb495b
+# %% ../../nbs/analysis/06_show.ipynb #0ec3204e
 DPI = 150  # pictures are shown at 100 dots to the inch, so they stay sharp on a fine screen
 
 

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['plot_heat_map', 'sensitivity', 'plot_sensitivity', 'plot_dose']
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #48055892
+# %% ../../nbs/analysis/05_surfaces.ipynb #a1f62a6b
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,9 +20,9 @@ from .series import require_available
 from .style import axes, literal, marker, palette, title_of
 from ..lattice.parameters import WINDOW
 from ..run.cube import endpoints, specs
-from ..stats.contrast import contrast
+from ..stats.contrast import comparable_sides
 from ..stats.dose import DoseCurve
-from ..stats.effects import Effect
+from ..stats.effects import Effect, effect_of
 from ..stats.intervals import count_interval
 
 # %% ../../nbs/analysis/05_surfaces.ipynb #a59125c4
@@ -59,23 +60,28 @@ def _ticks(levels: np.ndarray) -> list[str]:
     short, exact = ([name(value, digits) for value in levels] for digits in (6, 17))
     return short if len(set(short)) == len(set(exact)) else exact
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #a107cb66
+# %% ../../nbs/analysis/05_surfaces.ipynb #882804dc
 def sensitivity(
     cube: xr.Dataset, a: str, b: str, thresholds: Sequence[float]
 ) -> dict[float, dict[int, Effect]]:
     "The difference in capped time, a minus b, for each threshold and up to ten horizons."
     pair = cube[["occupancy"]].sel(condition=[a, b])
-    pair = pair.drop_vars(
-        [name for name in pair.coords if name not in (*pair.dims, "seed", "spec", "source")]
-    )
-    times, steps = pair.time.values, [spec["sample_every"] for spec in specs(pair)]
-    shared = (times % np.lcm(*steps) == 0) & (times <= endpoints(pair).cap.values.min())
-    times = times[shared & (times >= (WINDOW - 1) * max(steps))]
-    horizons = times[::-1][:: max(1, -(-len(times) // 10))][::-1].tolist()
-    return {
-        level: {h: contrast(endpoints(pair, threshold=level, horizon=h).capped_time, a, b) for h in horizons}
-        for level in thresholds
-    }
+    times, caps = pair.time.values, endpoints(pair).cap.values
+    samples = [times[(times % spec["sample_every"] == 0) & (times <= caps.min())] for spec in specs(pair)]
+    shared = np.intersect1d(*(own[WINDOW - 1 :] for own in samples))
+    horizons = shared[::-1][:: math.ceil(len(shared) / 10)][::-1].tolist()
+    found = {}
+    for level in thresholds:
+        capped = endpoints(pair, threshold=level, horizon=horizons[-1]).capped_time
+        x, y = (runs.values for runs in comparable_sides(capped, (a, b), paired=True))
+        found[level] = {h: effect_of(_cut(x, samples[0], h) - _cut(y, samples[1], h)) for h in horizons}
+    return found
+
+
+def _cut(capped: np.ndarray, samples: np.ndarray, horizon: int) -> np.ndarray:
+    "Capped times at an earlier horizon, by which all five samples that establish a run must be taken."
+    latest_start = samples[samples <= horizon][-WINDOW]
+    return np.where(capped <= latest_start, capped, horizon)
 
 # %% ../../nbs/analysis/05_surfaces.ipynb #9ca51dc3
 def plot_sensitivity(

@@ -47,7 +47,7 @@ def in_words(effect: Effect, a: str, b: str, measure: str = "capped_time") -> st
         return f"{low} populations {less} than {high} ones, by {size.words(unit)}"
     return f"{high} populations {more} than {low} ones, by {size.words(unit)}"
 
-# %% ../../nbs/analysis/09_wording.ipynb #f8f2bdce
+# %% ../../nbs/analysis/09_wording.ipynb #7ee12144
 def who_leads(effects: Mapping[str, Effect]) -> str:
     "Sentences that sum up differences in capped time, control minus directed."
     if len(effects) < 2:
@@ -56,35 +56,28 @@ def who_leads(effects: Mapping[str, Effect]) -> str:
     kinds: dict[str, list[Effect]] = {"sooner": [], "later": [], "undecided": [], "uninformative": []}
     for effect in effects.values():
         kinds[reading(effect, "sooner", "later")].append(effect)
-    decided = kinds["sooner"] + kinds["later"]
     wins = [
-        f"{word} in {len(kinds[word])}, by {_span(kinds[word])} sweeps"
-        for word in ("sooner", "later")
-        if kinds[word]
+        f"{word} in {len(kinds[word])} ({_span(kinds[word])})" for word in ("sooner", "later") if kinds[word]
     ]
-    total = f"of {len(effects)} comparisons with a control"
-    found = (
-        f"{total}, directed populations established {', and '.join(wins)}"
-        if wins
-        else f"{total}, none is decided"
-    )
-    notes = []
-    if decided:
-        notes.append(f"each of those {level(min(e.confidence for e in decided))} intervals excludes zero")
-    if doubtful := [effect.caution for effect in decided if effect.caution]:
-        notes.append(
-            f"{len(doubtful)} of them should be read with caution ({doubtful[0] if len(set(doubtful)) == 1 else 'few seeds carry them'})"
-        )
+    found = f"directed populations established {listed(wins)}" if wins else "none is decided"
+    rest = []
     if kinds["undecided"]:
-        notes.append(f"the runs cannot tell the sides apart in {len(kinds['undecided'])}")
+        rest.append(f"the runs cannot tell the sides apart in {len(kinds['undecided'])}")
     if kinds["uninformative"]:
-        notes.append(f"{len(kinds['uninformative'])} gave no interval, as when nobody establishes")
-    return f"{sentence(found)} {sentence('; '.join(notes))}"
+        rest.append(f"there is no interval for {len(kinds['uninformative'])}, as when nobody establishes")
+    confidence = level(min(effect.confidence for effect in effects.values()))
+    first = f"Of {len(effects)} comparisons with a control, judged by {confidence} intervals, {found}."
+    return f"{first} {sentence(', and '.join(rest))}" if rest else first
 
 
 def _span(effects: list[Effect]) -> str:
+    "How large some differences are, with their cautions."
     sizes = [abs(effect.estimate) for effect in effects]
-    return " to ".join(dict.fromkeys([number(min(sizes)), number(max(sizes))]))
+    span = f"by {' to '.join(dict.fromkeys([number(min(sizes)), number(max(sizes))]))} sweeps"
+    cautions = [effect.caution for effect in effects if effect.caution]
+    if len(set(cautions)) == 1 and len(cautions) == len(effects):
+        return f"{span}; {cautions[0]}"
+    return f"{span}; {len(cautions)} of them resting on few seeds" if cautions else span
 
 
 def sentence(clause: str) -> str:
