@@ -1,13 +1,20 @@
 "The command line, and plain papermill, on a user's own notebook."
 
 import json
+import os
+import re
+import shlex
 import shutil
+import subprocess
 
 import pandas as pd
 import pytest
-from conftest import ROOT, edit, files, python, run
+from bs4 import BeautifulSoup
+from conftest import ROOT, edit, files, python, run, start
 
-from inherit_nb import load
+from inherit_nb import Lattice, conditions, load, save, simulate
+from inherit_nb.study.cli import main
+from inherit_nb.study.words import words
 
 SMALL = ("-p", "seeds", 2, "-p", "sweeps", 800)
 
@@ -16,6 +23,10 @@ SMALL = ("-p", "seeds", 2, "-p", "sweeps", 800)
 def home(tmp_path):
     run("new", "mine", cwd=tmp_path)
     return tmp_path
+
+
+def page_of(path):
+    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
 
 
 def test_results_are_never_overwritten_by_different_ones(home):
@@ -32,7 +43,9 @@ def test_results_are_never_overwritten_by_different_ones(home):
     assert list(load(folder / "cube.nc").step_norm) == [0.1, 0.1]
 
 
-def test_plain_papermill_does_the_same_job(home):
+def test_plain_papermill_does_the_same_job_with_the_first_releases_template(home):
+    template = (ROOT / "tests" / "fixtures" / "template-0.1.0.ipynb").read_text(encoding="utf-8")
+    (home / "mine.ipynb").write_text(template.replace("NAME", "mine"), encoding="utf-8")
     options = ("-p", "step_norms", "[1e-1]", "-p", "out", "out", "--no-progress-bar")
     run("mine.ipynb", "done.ipynb", *SMALL, *options, program="papermill", cwd=home)
     assert {"cube.nc", "runs.csv", "occupancy.pdf"} <= set(files(home / "out"))
@@ -55,25 +68,130 @@ def test_labels_stay_text(home):
 
 
 @pytest.mark.parametrize(
-    "arguments, words",
+    "arguments, reason",
     [
-        (("-p", "step_norms", "[-1]"), "step_norm: Input should be greater"),
-        (("-p", "sweeps", 400), "at least 5 samples"),
+        (("-p", "step_norms", "-1e-3"), "step_norm: Input should be greater"),
+        (("-p", "sweeps", 10**9, "-p", "seeds", 10**5), "memory"),
     ],
 )
-def test_bad_input_is_refused_before_simulating(home, arguments, words):
-    assert words in run("run", "mine.ipynb", *arguments, cwd=home, status=2)
+def test_bad_input_is_refused_before_simulating(home, arguments, reason):
+    assert reason in run("run", "mine.ipynb", *arguments, cwd=home, status=2)
     assert [path.name for path in home.iterdir()] == ["mine.ipynb"]
 
 
 def test_an_edit_that_was_not_exported_is_refused(package_copy):
+    "The installed command hands over to the working folder's own copy of the package."
     shutil.copytree(ROOT / "nbs", package_copy / "nbs")
     shutil.copy(ROOT / "pyproject.toml", package_copy)
-    edit(package_copy / "nbs" / "lattice" / "05_ecology.ipynb", "eta * (r - value)", "eta * r")
-    code = "import sys; sys.stderr = sys.stdout; from inherit_nb.study.cli import main; print(main(['run', 'quota']))"
-    assert python(code, package_copy).endswith("Run: uv run nbdev-export\n2")
+    edit(package_copy / "nbs" / "study" / "04_yaml.ipynb", "mark.line + 1", "mark.line")
+    assert "Run: uv run nbdev-export" in run("run", "quota", cwd=package_copy, status=2)
 
 
 def test_help_imports_nothing_heavy():
     loaded = python("import sys, json, inherit_nb.study.cli; print(json.dumps(list(sys.modules)))", ROOT)
     assert not {"numpy", "numba", "xarray", "pydantic"} & set(json.loads(loaded))
+
+
+def test_verify_and_export(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    cube = simulate({"a": Lattice(size=6, sweeps=200)}, range(12), store="data/store", progress=False)
+    save(cube.assign(births=cube.births + (cube.seed == 7)), "edited.nc")
+    assert main(["verify", "edited.nc", "--all"]) == 1
+    assert main(["store", "--export", "cubes"]) == 0
+    (exported,) = (tmp_path / "cubes").iterdir()
+    assert main(["verify", str(exported), "--each-condition"]) == 0
+    assert main(["store", "--export", "cubes"]) == 0  # the same runs are left alone
+    exported.write_text("mine")
+    assert main(["store", "--export", "cubes", "--prune"]) == 2
+    assert exported.read_text() == "mine" and "--replace" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_plain_papermill_refuses_a_mistyped_name(home):
+    done = start("mine.ipynb", "done.ipynb", "-p", "seed", 2, program="papermill", cwd=home)
+    assert "did you mean 'seeds'?" in done.communicate()[0] and done.returncode
+
+
+@pytest.mark.slow
+def test_a_clone_stays_clean(home):
+    "Git keeps neither times nor line ends nor our record, and the cube is by other code."
+
+    def git(*arguments, cwd=home):
+        options = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "core.autocrlf=true"]
+        return subprocess.run(["git", *options, *arguments], cwd=cwd, check=True, capture_output=True).stdout
+
+    edit(home / "mine.ipynb", "seeds = 10", "seeds = 3")
+    edit(home / "mine.ipynb", "sweeps = 20000", "sweeps = 800")
+    run("run", "mine.ipynb", cwd=home)
+    path = home / "reports" / "mine" / "cube.nc"
+    cube = load(path)
+    cube = cube.assign_coords(source=("condition", ["0123456789abcdef"] * 4))
+    save(cube.assign_attrs(versions='{"python": "3.0"}'), path)
+    shutil.copy(ROOT / ".gitignore", home)
+    git("init"), git("add", "."), git("commit", "-m", "Report"), git("clone", ".", "clone")
+    clone = home / "clone"
+    for _ in range(2):
+        run("run", "mine.ipynb", cwd=clone)
+        assert not git("status", "--porcelain", cwd=clone)
+    assert "0123456789abcdef" in page_of(clone / "reports" / "mine" / "report.html").text
+    edit(clone / "mine.ipynb", "This is one ecology", "This is a single ecology")
+    run("run", "mine.ipynb", cwd=clone)  # the committed report is ours, so it may be replaced
+    assert (
+        git("status", "--porcelain", cwd=clone).split() == b"M mine.ipynb M reports/mine/report.ipynb".split()
+    )
+    edit(clone / "reports" / "mine" / "report.ipynb", "a single ecology", "my own note")
+    assert "report.ipynb (edited since" in run("run", "mine.ipynb", cwd=clone, status=2)
+
+
+@pytest.mark.slow
+def test_an_awkward_notebook_in_an_old_terminal_and_the_command_at_its_foot(home):
+    name, out = "Ann's {own}/mine.ipynb", home / "my out"
+    (home / name).parent.mkdir()
+    edit(home / "mine.ipynb", "experiment.finish(", "experiment.finish('λ − ' + ")
+    (home / name).write_bytes(b"\xef\xbb\xbf" + (home / "mine.ipynb").read_bytes())
+    options = (*SMALL, "-p", "step_norms", "0.3, 1e-1", "--out", out.name)
+    cp1252 = {"env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "errors": "replace"}
+    assert "lambda - " in run("run", name, *options, cwd=home, **cp1252)
+    page, said = page_of(out / "report.html"), words(out / "report.ipynb")
+    assert page.h1.find_next("p").text.startswith("λ − ")
+    assert all(len(picture["alt"]) > 40 for picture in page.find_all("img"))
+    assert {a["href"] for a in page.footer("a")} == set(files(out)) - {".written.json", "report.html"}
+    for command in [code.text for code in page("code") if code.text.startswith("inherit-nb run")][::-1]:
+        (out / "report.ipynb").unlink()
+        run(*shlex.split(command)[1:], cwd=home)
+        assert words(out / "report.ipynb") == said
+    run("run", "mine.ipynb", "-p", "cube", out / "cube.nc", "--out", "elsewhere", cwd=home)
+    assert words(home / "elsewhere" / "report.ipynb") == said
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start_afresh", [False, True])
+def test_several_experiments_share_their_runs_one_bar_and_an_index(home, start_afresh):
+    for name in "other", "same":
+        run("new", name, cwd=home)
+    edit(home / "other.ipynb", "first_seed = 0", "first_seed = 1")
+    command = ["run", "mine.ipynb", "other.ipynb", "same.ipynb", *map(str, SMALL), "--out", "out"]
+    code = f"""
+import sys, threading
+from inherit_nb.study.cli import main
+if {start_afresh}:  # a process with threads is not forked, as on Windows and macOS
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+sys.stderr = sys.stdout
+sys.exit(main({command}))
+"""
+    text = python(code, home)
+    assert set(re.findall(r"\| \d+/(\d+) ", text)) == {"12"} and "12/12" in text and "3 of 3 reports" in text
+    links = [a["href"] for a in page_of(home / "out" / "index.html")("a")]
+    assert links == [f"{name}/report.html" for name in ("mine", "other", "same")]
+    assert all(page_of(home / "out" / link).img for link in links)
+    (home / "out" / "index.html").write_text("mine")
+    assert "index.html (edited since" in run(*command, cwd=home, status=2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("more, length", [((), 1000), (("-p", "sweeps", 800), 800)])
+def test_the_sweeps_foot_gives_the_length_that_was_run(tmp_path, more, length):
+    (tmp_path / "s.yaml").write_text("seeds: 2\nbase: {size: 8, sweeps: 1000}\nvary: {quota: [2, 4]}")
+    run("run", "sweep", "-f", "s.yaml", *more, "--out", "out", cwd=tmp_path)
+    assert {c.sweeps for c in conditions(load(tmp_path / "out" / "cube.nc")).values()} == {length}
+    assert f"sweeps = {length}, base = {{'size': 8}}," in page_of(tmp_path / "out" / "report.html").text

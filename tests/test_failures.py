@@ -133,7 +133,8 @@ def test_a_failing_run_leaves_the_previous_report(tmp_path):
     edit(tmp_path / "mine.ipynb", "cube = experiment", rule + "cube = experiment")
     assert "condition 'bad', seed 0, failed" in run(*command, "--replace", cwd=tmp_path, status=1)
     after = files(tmp_path / "out")
-    assert b"not finite" in after.pop("failed.ipynb") and after == before
+    assert b"not finite" in after.pop("failed.ipynb")
+    assert after.pop(".written.json") != before.pop(".written.json") and after == before
     assert stored(tmp_path / "data/store") >= 8 + 1
 
 
@@ -146,3 +147,39 @@ def test_a_dead_worker_is_an_error():
 
     with pytest.raises(RuntimeError, match="lost the worker of condition 'a', seed 3"):
         simulate({"a": Fatal()}, [3], progress=False)
+
+
+@posix
+@pytest.mark.slow
+@pytest.mark.parametrize("how, status", [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9), ("kernel", 1)])
+def test_stopping_several_experiments_leaves_no_process(tmp_path, how, status):
+    for name in "first", "second":
+        run("new", name, cwd=tmp_path)
+    (tmp_path / "out" / "first").mkdir(parents=True)
+    (tmp_path / "out" / "first" / "failed.ipynb").write_text("mine")
+    process = start(
+        "run", "first.ipynb", "second.ipynb", "-p", "seeds", 200, "--workers", 1, "--out", "out", cwd=tmp_path
+    )
+    wait_for(lambda: stored(tmp_path / "data/store"))
+    children = psutil.Process(process.pid).children(recursive=True)
+    if how == "kernel":
+        max(children, key=lambda child: child.cpu_times().user).kill()
+    else:
+        process.send_signal(getattr(signal, how))
+    text = process.communicate(timeout=30)[0]
+    assert process.returncode == status and "Traceback" not in text, text
+    wait_for(lambda: gone(children), 15)
+    assert (tmp_path / "out" / "first" / "failed.ipynb").read_text() == "mine"
+    assert (tmp_path / "out" / "first" / "failed-2.ipynb").exists() == (how != "SIGKILL")
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["first"]
+
+
+@pytest.mark.slow
+def test_one_refusal_stops_all_experiments_before_any_simulates(tmp_path):
+    for name in "first", "second":
+        run("new", name, cwd=tmp_path)
+    (tmp_path / "out" / "second").mkdir(parents=True)
+    (tmp_path / "out" / "second" / "report.ipynb").write_text("mine")
+    text = run("run", "first.ipynb", "second.ipynb", "--out", "out", cwd=tmp_path, status=2)
+    assert "second.ipynb: " in text and not stored(tmp_path / "data/store")
+    assert files(tmp_path / "out" / "second") == {"report.ipynb": b"mine"}
