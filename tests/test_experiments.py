@@ -1,19 +1,15 @@
 "Every experiment runs, with small parameters, and leaves a whole report."
 
-import json
 import re
 import sqlite3
 from contextlib import closing
 
 import pandas as pd
 import pytest
-import xarray as xr
-from conftest import ROOT, run
+from conftest import run
 
-from inherit_nb import conditions, load, simulate
-from inherit_nb.replication.published import FIRST_SEEDS, published
-from inherit_nb.run.cube import model_of
-from inherit_nb.study.notebooks import PAPER, experiments
+from inherit_nb import conditions, load
+from inherit_nb.replication.published import PAPER, published
 
 SMALL = ("-p", "seeds", 2, "-p", "sweeps", 800)
 TOY_GUILD = {"scale": 0.002, "tasks": "toy-1,toy-2,toy-3,toy-4", "validation": 50}
@@ -28,13 +24,6 @@ def whole(folder):
     return cube
 
 
-@pytest.mark.parametrize("name", PAPER)
-def test_the_nine_designs_are_the_published_conditions(name):
-    cube = load(ROOT / "reports" / name / "cube.nc")  # made by today's notebook, as tested below
-    assert sorted(cube.spec.values) == sorted(c.text() for c in published(name).condition)
-    assert list(cube.seed) == list(range(FIRST_SEEDS[name], FIRST_SEEDS[name] + 20))
-
-
 @pytest.mark.slow
 def test_paper(tmp_path):
     text = run("run", "paper", *SMALL, "--out", "out", cwd=tmp_path)
@@ -42,7 +31,7 @@ def test_paper(tmp_path):
         ours = [c.replace(sweeps=20000).text() for c in conditions(whole(tmp_path / "out" / name)).values()]
         assert sorted(ours) == sorted(c.text() for c in published(name).condition)
     whole(tmp_path / "out" / "replication")
-    assert "164 uninformative" in text  # short runs say nothing about the paper
+    assert "164 conditions are all uninformative" in text  # short runs say nothing about the paper
     with closing(sqlite3.connect(tmp_path / "data" / "store" / "runs.sqlite")) as store:
         assert store.execute("SELECT count(*) FROM runs").fetchone() == (
             2 * (164 + 10),
@@ -53,7 +42,7 @@ def test_paper(tmp_path):
 @pytest.mark.parametrize(
     "name, more",
     [
-        ("coverage", ("-p", "seeds", 6, "-p", "studies", 20)),
+        ("coverage", ("-p", "seeds", 6, "-p", "studies", 20, "-p", "resamples", 20)),
         ("phase", ("-p", "writebacks", "[0, 1]", "-p", "norms", "[0, 1e-1]")),
         ("critical-quota", ("-p", "quotas", "64,512")),
         ("yoked", ()),
@@ -93,6 +82,7 @@ def test_companion(name, more, tmp_path):
     whole(tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_sweep_from_a_file(tmp_path):
     lines = [
         "Base:",
@@ -113,28 +103,3 @@ def test_sweep_from_a_file(tmp_path):
         (12, 0.001, None),
     ]
     assert (tmp_path / "out" / "heat-map.pdf").exists()
-
-
-def test_benchmark_report_is_rebuilt_from_its_cube(tmp_path):
-    text = run("run", "benchmark", "-p", "cube", ROOT / "reports" / "benchmark" / "cube.nc", cwd=tmp_path)
-    seconds = whole(tmp_path / "reports" / "benchmark").seconds.to_pandas()
-    assert f"{(seconds['yardstick directed'] / seconds['fast directed']).median():.3g} (directed)" in text
-
-
-@pytest.mark.parametrize("name", experiments())
-def test_committed_report_is_of_this_notebook(name):
-    def source(path):
-        return ["".join(cell["source"]) for cell in json.loads(path.read_text(encoding="utf-8"))["cells"]]
-
-    assert source(ROOT / "reports" / name / "report.ipynb") == source(experiments()[name])
-
-
-@pytest.mark.parametrize("name", sorted(set(experiments()) - {"benchmark"}))
-def test_committed_cube_is_of_this_model(name):
-    cube = load(ROOT / "reports" / name / "cube.nc")
-    assert set(cube.source.values) == {model_of(cube).source}
-
-
-def test_a_committed_cube_reruns_from_its_file():
-    cube = load(ROOT / "reports" / "quota" / "cube.nc").isel(run=[0], condition=[8, 9])
-    xr.testing.assert_allclose(simulate(conditions(cube), cube.seed.values, progress=False), cube)

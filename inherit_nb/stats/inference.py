@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['holm', 'Equivalence', 'equivalence', 'seeds_needed']
 
-# %% ../../nbs/stats/07_inference.ipynb #02ac7c44
+# %% ../../nbs/stats/07_inference.ipynb #07e249b1
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from ..core.errors import InputError
 from .effects import Effect, effect_of
@@ -49,7 +49,7 @@ def equivalence(effect: Effect, margin: float, alpha: float = 0.05) -> Equivalen
     narrow = effect_of(*effect.samples, method=effect.method, confidence=1 - 2 * alpha, yes=effect.yes)
     return Equivalence(-margin < narrow.low and narrow.high < margin, narrow.low, narrow.high)
 
-# %% ../../nbs/stats/07_inference.ipynb #6dfa717f
+# %% ../../nbs/stats/07_inference.ipynb #7f466024
 def seeds_needed(pilot: Effect, size: float | None = None, power: float = 0.8, alpha: float = 0.05) -> int:
     "Seeds for each condition that detect a difference of `size`, by default the pilot's estimate."
     _require_difference(pilot)
@@ -59,11 +59,11 @@ def seeds_needed(pilot: Effect, size: float | None = None, power: float = 0.8, a
     spread = math.sqrt(sum(sample.var(ddof=1) for sample in pilot.samples)) if pilot.informative else 0
     if spread == 0:
         raise InputError("the pilot is uninformative, so it says nothing about the spread")
-    n = max(2, int(((stats.norm.isf(alpha / 2) + stats.norm.ppf(power)) * spread / size) ** 2))
+    n = max(2, int(((special.ndtri(1 - alpha / 2) + special.ndtri(power)) * spread / size) ** 2))
 
     def power_with(n: int) -> float:
         freedom = len(pilot.samples) * (n - 1)
-        return stats.nct.sf(stats.t.isf(alpha / 2, freedom), freedom, size / spread * n**0.5)
+        return 1 - special.nctdtr(freedom, size / spread * n**0.5, special.stdtrit(freedom, 1 - alpha / 2))
 
     while power_with(n) < power:
         n += 1 + n // 10**6

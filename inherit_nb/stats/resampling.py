@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['Ends', 'difference', 'standard_error', 'quantile_ends', 'studentized_ends']
 
-# %% ../../nbs/stats/03_resampling.ipynb #c3a3db7e
+# %% ../../nbs/stats/03_resampling.ipynb #1c3b1270
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 # %% ../../nbs/stats/03_resampling.ipynb #0f58c153
 def difference(*samples: np.ndarray, axis: int = -1) -> Any:
@@ -22,13 +22,15 @@ def standard_error(*samples: np.ndarray, axis: int = -1) -> Any:
     "The standard error of `difference`."
     return np.sqrt(sum(sample.var(axis, ddof=1) / sample.shape[axis] for sample in samples))
 
-# %% ../../nbs/stats/03_resampling.ipynb #2812eb5a
+# %% ../../nbs/stats/03_resampling.ipynb #c772bf5f
 Ends = Callable[[float], tuple[Any, Any]]  # from a confidence to the lower and upper end
 
 
 def _bootstrap(samples: tuple[np.ndarray, ...], statistic: Any, resamples: int, **options: Any) -> Any:
     batch = max(1, 10**6 // sum(sample.size for sample in samples))
-    return stats.bootstrap(samples, statistic, n_resamples=resamples, batch=batch, axis=-1, rng=0, **options)
+    return scipy.stats.bootstrap(
+        samples, statistic, n_resamples=resamples, batch=batch, axis=-1, rng=0, **options
+    )
 
 
 def quantile_ends(samples: tuple[np.ndarray, ...], method: str, resamples: int) -> Ends:

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['as_ratio', 'spread_of', 'as_standardised']
 
-# %% ../../nbs/stats/06_scales.ipynb #be89875e
+# %% ../../nbs/stats/06_scales.ipynb #60554d82
 import math
 from dataclasses import replace
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from ..core.errors import InputError
 from .effects import Effect, has_spread
@@ -51,7 +51,7 @@ def as_ratio(effect: Effect, a: np.ndarray, b: np.ndarray) -> Effect:
         ratio, low=round(math.tan(low), 12), high=math.tan(high) if math.tan(high) < 1e12 else math.inf
     )
 
-# %% ../../nbs/stats/06_scales.ipynb #961a958f
+# %% ../../nbs/stats/06_scales.ipynb #58dea822
 def spread_of(a: np.ndarray, b: np.ndarray, paired: bool, confidence: float) -> tuple[float, float, float]:
     "The spread s, and the lower and upper ends of its interval."
     variance = (a.var(ddof=1) + b.var(ddof=1)) / 2
@@ -63,7 +63,7 @@ def spread_of(a: np.ndarray, b: np.ndarray, paired: bool, confidence: float) -> 
         if_normal = sum(x.var(ddof=1) ** 2 / 2 / (len(x) - 1) for x in (a, b))
         observed = sum(half.var(ddof=1) / len(half) for half in halves)
     freedom = 2 * variance**2 / max(if_normal, observed)
-    tails = stats.chi2.ppf([(1 + confidence) / 2, (1 - confidence) / 2], freedom)
+    tails = special.chdtri(freedom, [(1 - confidence) / 2, (1 + confidence) / 2])
     low, high = np.sqrt(variance * freedom / tails)
     return math.sqrt(variance), low, high
 

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['low_view', 'high_view', 'below', 'unpaired_low', 'paired_low', 'exact']
 
-# %% ../../nbs/stats/04_yes_or_no.ipynb #53c84a26
+# %% ../../nbs/stats/04_yes_or_no.ipynb #5d14b7de
 from typing import Any
 
 import numpy as np
-from scipy import special, stats
+import scipy
+from scipy import special
 
 from .intervals import boundary
 
@@ -31,11 +32,11 @@ def below(k: int, n: int, chance: Any) -> Any:
     "How much of the low view lies at or below `chance`."
     return special.betainc(k, n - k + 1, np.clip(chance, 0, 1)) if k else np.greater_equal(chance, 0)
 
-# %% ../../nbs/stats/04_yes_or_no.ipynb #8fb9995a
+# %% ../../nbs/stats/04_yes_or_no.ipynb #1a5734e0
 def unpaired_low(a: np.ndarray, b: np.ndarray, tail: float) -> tuple[float, float]:
     "The lower end for the share of `a` minus that of `b`, and Fisher's one-sided p."
     yes_a, yes_b = int(a.sum()), int(b.sum())
-    p = stats.hypergeom.sf(yes_a - 1, len(a) + len(b), yes_a + yes_b, len(a))
+    p = scipy.stats.hypergeom.sf(yes_a - 1, len(a) + len(b), yes_a + yes_b, len(a))
     theirs = high_view(yes_b, len(b))
     inside, outside = (1e-12, 1) if p < tail else (-1, 0)
     return boundary(lambda gap: below(yes_a, len(a), theirs + gap).mean() < tail, inside, outside), p

@@ -1,0 +1,98 @@
+"""The committed reports are judged by behaviour: their runs replay, and their words follow from their cubes.
+
+So an edit that changes no number and no sentence needs no new runs and no new reports."""
+
+import json
+import os
+import shutil
+
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+from conftest import ROOT, run
+from nbclient import NotebookClient
+
+from inherit_nb import Forage, Guild, Lattice, load, verify
+from inherit_nb.core.settings import read_settings
+from inherit_nb.replication.published import FIRST_SEEDS, PAPER, counterparts, published
+from inherit_nb.run.specs import model_of
+from inherit_nb.study.notebooks import experiments
+from inherit_nb.study.words import words
+
+REPORTS = ROOT / "reports"
+CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+A4 = 718  # CSS pixels, inside margins of a centimetre
+
+
+@pytest.mark.parametrize("name", PAPER)
+def test_the_nine_designs_are_the_published_conditions(name):
+    cube = load(REPORTS / name / "cube.nc")
+    assert len(counterparts(cube, name)) == cube.sizes["condition"] == len(published(name))
+    assert list(cube.seed) == list(range(FIRST_SEEDS[name], FIRST_SEEDS[name] + 20))
+
+
+@pytest.mark.parametrize("name", ["quota", "stability"])
+def test_a_few_committed_runs_replay(name):
+    found = verify(load(REPORTS / name / "cube.nc"), runs=4, workers=1, progress=False)
+    assert found, found
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(set(experiments()) - {"benchmark"}))
+def test_committed_runs_replay(name):
+    cube, settings = load(REPORTS / name / "cube.nc"), read_settings()
+    if model_of(cube) is Guild and not ((settings.datasets or settings.data / "datasets") / "mnist").is_dir():
+        pytest.skip("needs the images; test_guild_replay.py replays runs on toy images instead")
+    sample = {Lattice: "conditions", Forage: 4, Guild: 1}[model_of(cube)]
+    found = verify(cube, runs=sample, workers=1, progress=False)
+    assert found, found
+
+
+def tables_wider_than_the_page(page_file):
+    from playwright.sync_api import sync_playwright
+
+    too_wide = """[...document.querySelectorAll('table')]
+        .filter(table => table.getBoundingClientRect().right > document.body.getBoundingClientRect().right + 1)
+        .map(table => table.rows[0].innerText)"""
+    with sync_playwright() as playwright:
+        page, found = playwright.chromium.launch(executable_path=CHROMIUM).new_page(), []
+        page.goto(page_file.as_uri())
+        for media, width in ("screen", 1280), ("print", A4):
+            page.emulate_media(media=media)
+            page.set_viewport_size({"width": width, "height": 900})
+            found += [(media, head) for head in page.evaluate(too_wide)]
+    return found
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", experiments())
+def test_a_committed_report_follows_from_its_cube(name, tmp_path):
+    committed, rebuilt = REPORTS / name, tmp_path / "out"
+    checking = os.environ | {"INHERIT_NB_CHECK_FIGURES": "1"}
+    run("run", name, "-p", "cube", committed / "cube.nc", "--out", rebuilt, cwd=tmp_path, env=checking)
+    assert words(rebuilt / "report.ipynb") == words(committed / "report.ipynb")
+    for table in committed.glob("*.csv"):
+        assert (rebuilt / table.name).read_bytes().splitlines() == table.read_bytes().splitlines(), table.name
+
+    page = BeautifulSoup((rebuilt / "report.html").read_bytes(), "html.parser")
+    assert page.select("img") and all(
+        len(picture.get("alt", "").split()) > 7 for picture in page.select("img")
+    )
+    linked = {link.get("href") for link in page.select("a")}
+    assert {path.name for path in rebuilt.iterdir() if path.suffix in (".nc", ".csv", ".pdf")} <= linked
+    if CHROMIUM:
+        assert not tables_wider_than_the_page(rebuilt / "report.html")
+
+
+@pytest.mark.slow
+def test_the_front_page_follows_from_the_cubes():
+    stored = ROOT / "nbs" / "index.ipynb"
+    again = NotebookClient(
+        nbformat.read(stored, 4), resources={"metadata": {"path": stored.parent}}
+    ).execute()
+
+    def shown(notebook):
+        outputs = [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
+        return ["".join(text) for output in outputs for text in output.get("data", {}).values()]
+
+    assert shown(again) == shown(json.loads(stored.read_bytes())) != []
