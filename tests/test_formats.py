@@ -11,7 +11,7 @@ import pytest
 import xarray as xr
 from conftest import ROOT
 
-from inherit_nb import conditions, endpoints, load, save
+from inherit_nb import InputError, conditions, endpoints, load, merge, save, select, simulate, verify
 from inherit_nb.run.store import Store
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -26,6 +26,42 @@ def test_cube_of_format_1(tmp_path):
     np.testing.assert_allclose(endpoints(cube).auc, cube.occupancy.integrate("time") / 100)
     save(cube, tmp_path / "again.nc")
     xr.testing.assert_equal(load(tmp_path / "again.nc"), cube)
+
+
+def reverse(step, rng):
+    step *= -1.0
+
+
+def test_a_cube_of_the_first_release_takes_part_in_everything():
+    "It lacks the newer fields, at every depth; it has a user's function; and xarray has joined it."
+    from inherit_nb.run.verify import require_design
+
+    cube = load(FIXTURES / "cube-1-joined.nc")
+    design = conditions(cube, reverse=reverse)
+    assert design["yoked"].leader.stop is None
+    assert select(cube, stop=None).sizes["condition"] == 3
+    assert select(endpoints(cube).auc, direction=reverse).condition.item() == "reverse"
+    assert verify(cube, "all", progress=False, reverse=reverse)
+    design["child_share=0.3"] = design.pop("child_share=0.30000000000000004")
+    cube = require_design(cube, design)
+    more, whole = (simulate(design, seeds, progress=False) for seeds in ([2], range(3)))
+    merged = merge([cube, more], progress=False, reverse=reverse)
+    assert merged.occupancy.variable.equals(whole.occupancy.variable)
+    joined = xr.concat([cube, more], "run", "minimal", "minimal", "override").drop_sel(condition="reverse")
+    assert endpoints(joined).auc.variable.equals(endpoints(whole).auc[:, 1:].variable)
+
+    def edited(step, rng):
+        step *= -2.0
+
+    with pytest.raises(InputError, match="another 'reverse'"):
+        conditions(cube, reverse=edited)
+
+
+def test_cube_of_format_1_with_marks_and_literals():
+    cube = load(FIXTURES / "cube-1-marked.nc")
+    assert cube.notes == {"pilot": True, "quota": None}
+    assert cube.births.values.tolist() == [[5, 5], [6, 6]]
+    assert endpoints(cube).auc.notnull().all()  # the marks in the file still fit its specs
 
 
 def test_store_of_format_1(tmp_path):

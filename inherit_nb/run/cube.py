@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['endpoints', 'select', 'find', 'levels', 'groups', 'conditions', 'runs_table', 'blank_cube']
 
-# %% ../../nbs/run/02_cube.ipynb #8f84e6c4
+# %% ../../nbs/run/02_cube.ipynb #0842e660
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from ..core.errors import NUMBER, InputError, require_known
 from ..core.freezing import content_digest
 from .building import FORMAT_VERSION, CubeBuilder, assemble  # noqa: F401
 from .design import Design, label_of
-from .functions import restored, uses_function
+from .functions import functions_in, restored, uses_function
 from .merge import side_by_side  # noqa: F401
 from .mixing import Data, require_unmixed
 from .replay import Runs
@@ -40,13 +41,14 @@ from inherit_nb.run.specs import (
 )
 from .written import as_written
 
-# %% ../../nbs/run/02_cube.ipynb #b8735896
+# %% ../../nbs/run/02_cube.ipynb #6476cedd
 def endpoints(cube: xr.Dataset, **options: Any) -> xr.Dataset:
     "One number for each run and condition, as the cube's model defines them."
-    cube, measure = checked_cube(cube), model_of(cube).endpoints
-    fields = specs(cube)[0]
-    users_own = set(fields) & set(cube.coords) - set(field_coordinates(cube)) - set(cube.xindexes)
-    ends = (resolve(measure) if isinstance(measure, str) else measure)(with_fields(cube), **options)
+    cube, model = checked_cube(cube), model_of(cube)
+    fields = set(specs(cube)[0]) - set(model.variables) - set(cube.xindexes)
+    users_own = fields & set(cube.variables) - set(field_coordinates(cube))
+    measure = resolve(model.endpoints) if isinstance(model.endpoints, str) else model.endpoints
+    ends = measure(with_fields(cube.drop_vars(users_own)), **options)
     kept = {
         name: cube.variables[name]
         for name in ("seed", "spec", "spec_hash", *users_own)
@@ -57,7 +59,7 @@ def endpoints(cube: xr.Dataset, **options: Any) -> xr.Dataset:
         ends = ends.assign_coords(run_cap=ends.variables["cap"].set_dims(ends.spec_hash.sizes).copy())
     return ends
 
-# %% ../../nbs/run/02_cube.ipynb #05387eba
+# %% ../../nbs/run/02_cube.ipynb #7406be7b
 def select(data: Data, **fields: Any) -> Data:
     "The conditions of `data` whose fields have these values."
     data = require_unmixed(data)
@@ -66,7 +68,12 @@ def select(data: Data, **fields: Any) -> Data:
     keep = list(range(len(rows)))
     for name, wanted in fields.items():
         values = {i: rows[i].get(name) for i in keep}
-        keep = _with_function(data, values, wanted) if _is_callable(wanted) else _with_value(values, wanted)
+        if _is_callable(wanted):
+            keep = _with_function(data, values, wanted)
+        else:
+            keep = _with_value(values, wanted) or _as_the_model_reads(
+                data, {i: rows[i] for i in keep}, name, wanted
+            )
         if not keep:
             there = ", ".join(dict.fromkeys(f"{value!r:.60}" for value in shown(list(values.values()))))
             raise InputError(f"no condition has {fields}; {name} is one of: {there:.500}")
@@ -95,6 +102,25 @@ def _with_value(values: dict[int, Any], wanted: Any) -> list[int]:
         or as_shown[i] == wanted
         or (as_shown[i] == as_written(wanted) and wanted not in values.values())
     ]
+
+# %% ../../nbs/run/02_cube.ipynb #02443e88
+def _as_the_model_reads(data: Data, rows: dict[int, Spec], name: str, wanted: Any) -> list[int]:
+    "The keys of the rows that stay as they are when the field `name` is set to `wanted`."
+    if not isinstance(wanted, Mapping | list | tuple):
+        return []
+    if not isinstance(data, xr.Dataset) or "model" not in data.attrs:
+        if isinstance(wanted, Mapping):
+            raise InputError(
+                f"{name}: select by a dictionary on the cube or its endpoints, not on one variable"
+            )
+        return []
+    keep = []
+    for i, row in rows.items():
+        plain = {field: value for field, value in row.items() if not functions_in(value)}
+        with suppress(InputError):  # the value does not suit this condition
+            if content(_as_json(model_of(data)(**plain | {name: wanted}))[name]) == content(row[name]):
+                keep.append(i)
+    return keep
 
 # %% ../../nbs/run/02_cube.ipynb #ee8645a8
 def _is_callable(value: Any) -> bool:

@@ -88,7 +88,7 @@ def load(path: str | Path) -> xr.Dataset:
         raise InputError(f"{path}: not a cube: it lacks a format version, a model or its conditions")
     return _up_to_date(cube)
 
-# %% ../../nbs/run/03_files.ipynb #412ae411
+# %% ../../nbs/run/03_files.ipynb #1204ba4a
 def _inert(value: Any) -> Any:
     is_risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_risky else value
@@ -98,11 +98,16 @@ def _header(name: Any) -> Any:
     return " ".join(str(part) for part in name if part != "") if isinstance(name, tuple) else name
 
 
+def _numbers_rows(index: pd.Index) -> bool:
+    counts_from_zero = index.dtype.kind in "iu" and set(index) == set(range(index.nunique()))
+    return index.names == [None] and (counts_from_zero or index.empty)
+
+
 def csv_bytes(table: pd.DataFrame | pd.Series) -> bytes:
     "A table as UTF-8 CSV in which rows keep their labels and text stays text."
     table = pd.DataFrame(table)
     columns = [(_header(name), column.reset_index(drop=True)) for name, column in table.items()]
-    if table.index.names != [None] or table.index.dtype.kind not in "iu":
+    if not _numbers_rows(table.index):
         levels = [pd.Series(table.index.get_level_values(i)) for i in range(table.index.nlevels)]
         names = ["" if name is None else name for name in table.index.names]
         columns = [*zip(names, levels), *columns]

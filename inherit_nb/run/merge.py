@@ -203,7 +203,7 @@ def _joined(parts: list[Runs], spec_of: dict[str, str]) -> xr.Dataset:
     merged = xr.Dataset({name: _filled(name, pieces, axes) for name in names}, described)
     return merged.set_coords([name for name in names if any(name in piece.coords for piece in pieces)])
 
-# %% ../../nbs/run/08_merge.ipynb #2afc43ff
+# %% ../../nbs/run/08_merge.ipynb #3100b6c4
 def merge(
     cubes: Iterable[xr.Dataset],
     progress: Progress = True,  # show a bar if runs have to be replayed
@@ -217,8 +217,9 @@ def merge(
     if any("source" not in part.cube.coords for part in parts):
         raise InputError("cannot merge a cube whose coordinate `source` has been dropped")
     _require_alike(parts)
+    spec_of = _agreed_specs(parts, supplied)
     _require_same_extent(parts)
-    merged = _joined(parts, _agreed_specs(parts, supplied))
+    merged = _joined(parts, spec_of)
     merged.attrs = _attributes([part.cube for part in parts])
     _require_replays(parts, progress, supplied)
     fields = [name for name in specs(merged)[0] if name not in merged.coords]

@@ -38,7 +38,7 @@ def specs(data: xr.Dataset | xr.DataArray) -> list[Spec]:
         raise InputError(f"expected one or more conditions along one dimension (got {dict(texts.sizes)})")
     return [json.loads(text) for text in np.atleast_1d(texts.values)]
 
-# %% ../../nbs/run/10_specs.ipynb #9031995f
+# %% ../../nbs/run/10_specs.ipynb #1737ef45
 def is_function(value: Any) -> bool:
     "Whether this part of a spec records a user's function."
     return isinstance(value, dict) and {"rule", "digest"} <= set(value)
@@ -62,20 +62,27 @@ def content(value: Any) -> Any:
 
 def varying(data: xr.Dataset | xr.DataArray) -> list[str]:
     "The fields that differ between the conditions of `data`."
-    rows = [content(spec) for spec in specs(data)]
-    return [name for name in rows[0] if any(row.get(name) != rows[0][name] for row in rows)]
+    first, *others = specs(data)
 
-# %% ../../nbs/run/10_specs.ipynb #c18e1098
+    def differs(a: Any, b: Any) -> bool:
+        return a != b and content(a) != content(b)
+
+    return [name for name in first if any(differs(row.get(name), first[name]) for row in others)]
+
+# %% ../../nbs/run/10_specs.ipynb #67fd3fbf
 def shown(values: list[Any]) -> list[Any]:
     "One field's values as they are shown. Different values stay different."
+    keys = [repr(value) for value in values]
+    distinct = dict(zip(keys, values))  # a large design repeats a few values many times
     records: dict[str, Spec] = {}
-    replace_functions(values, lambda record: records.setdefault(record["digest"], record))
+    replace_functions(list(distinct.values()), lambda record: records.setdefault(record["digest"], record))
     uses = Counter(record["rule"] for record in records.values())
 
     def name(record: Spec) -> str:
         return f"{record['rule']} {record['digest'][:6]}" if uses[record["rule"]] > 1 else record["rule"]
 
-    return all_as_written(replace_functions(values, name))
+    words = dict(zip(distinct, all_as_written(replace_functions(list(distinct.values()), name))))
+    return [words[key] for key in keys]
 
 
 def _as_text(value: Any) -> str:
@@ -91,15 +98,18 @@ def field_column(values: list[Any]) -> np.ndarray:
         return np.array(values, float if None in values else None)
     return np.array([_as_text(value) for value in values], object)
 
-# %% ../../nbs/run/10_specs.ipynb #f5753994
+# %% ../../nbs/run/10_specs.ipynb #4554b2ec
 def _states(held: Any, value: Any) -> bool:
     "Whether one item of a coordinate states this value of a field."
+    if held == value:
+        return True
     if value is None or value == []:
         return held == "" or bool(pd.isna(held))
     if is_function(value):
         return held in (value["rule"], f"{value['rule']} {value['digest'][:6]}")
-    forms = [value, as_written(value), shown([value])[0]]
-    return held in forms or held in map(_as_text, forms)
+    if held == _as_text(value) or held == as_written(value):
+        return True
+    return held == _as_text(shown([value])[0])
 
 
 def field_coordinates(data: xr.Dataset) -> list[str]:
@@ -115,6 +125,7 @@ def field_coordinates(data: xr.Dataset) -> list[str]:
 
 def with_fields(cube: xr.Dataset, names: list[str] | None = None) -> xr.Dataset:
     "`cube` with a coordinate made afresh from `spec` for each field in `names`; by default, for all."
+    cube = require_unmixed(cube)
     rows, spec, columns = specs(cube), cube.variables["spec"], {}
     for name in rows[0] if names is None else names:
         if name not in cube.data_vars and name not in cube.dims and name not in cube.xindexes:
@@ -144,7 +155,7 @@ def model_of(cube: xr.Dataset) -> type[Condition]:
         raise InputError(f"{cube.attrs['model']!r} is not a model")
     return model
 
-# %% ../../nbs/run/10_specs.ipynb #f10ec20d
+# %% ../../nbs/run/10_specs.ipynb #ac7055c6
 def kinds_in(annotation: Any) -> set[Any]:
     "The plain types that a field's annotation mentions."
     parts = typing.get_args(annotation)
@@ -161,6 +172,11 @@ def _inner_models(model: type[Condition], field: str) -> list[type[Condition]]:
     return [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Condition)]
 
 
+@cache
+def _defaults(model: type[Condition]) -> Spec:
+    return model.model_construct().model_dump(mode="json", warnings=False)
+
+# %% ../../nbs/run/10_specs.ipynb #fc272abf
 def with_defaults(value: Any, models: list[type[Condition]]) -> Any:
     "Part of a spec, in which each condition of one of `models` has the fields that it lacked."
     if isinstance(value, list):
@@ -169,13 +185,10 @@ def with_defaults(value: Any, models: list[type[Condition]]) -> Any:
     if not fitting:
         return value
     model = min(fitting, key=lambda model: len(model.model_fields))
-    spec = dict(value)
-    for name in value:
-        if inner := _inner_models(model, name):
-            spec[name] = with_defaults(value[name], inner)
-    lacking = {name for name, field in model.model_fields.items() if name not in spec and not field.exclude}
-    if lacking:
-        spec |= model.model_construct().model_dump(mode="json", include=lacking, warnings=False)
+    spec = _defaults(model) | value
+    for name, item in value.items():
+        if isinstance(item, dict | list) and _inner_models(model, name):
+            spec[name] = with_defaults(item, _inner_models(model, name))
     return spec
 
 # %% ../../nbs/run/10_specs.ipynb #27de6b10
