@@ -50,7 +50,10 @@ def test_counts_are_whole():
 
 def test_labelled_values():
     drought = {10: {"regrowth": 0.03}}
-    assert grid(SMALL, changes={"calm": {}, "dry": drought}) == {"calm": SMALL, "dry": SMALL.replace(changes=drought)}
+    assert grid(SMALL, changes={"calm": {}, "dry": drought}) == {
+        "calm": SMALL,
+        "dry": SMALL.replace(changes=drought),
+    }
     cube = blank_cube(grid(SMALL, changes={"calm": {}, "dry": drought}))
     assert select(cube, changes=drought).condition.item() == "dry"
     assert grid(SMALL, quota={"tight": 3, "free": None}) == {"tight": SMALL.replace(quota=3), "free": SMALL}
@@ -89,7 +92,10 @@ def test_sizes_are_checked_before_axes_are_built(monkeypatch):
         (pd.DataFrame({"x": {128: 1, 512: 2}}), ",x|128,1|512,2|"),
         (pd.DataFrame({"x": [1]}, index=["=a"]), ",x|'=a,1|"),
         (pd.DataFrame({"=x": [1]}, index=pd.Index([512], name="@q")), "'@q,'=x|512,1|"),
-        (pd.DataFrame({"x": [-1]}, index=pd.MultiIndex.from_tuples([("a", -2)], names=["p", "q"])), "p,q,x|a,-2,-1|"),
+        (
+            pd.DataFrame({"x": [-1]}, index=pd.MultiIndex.from_tuples([("a", -2)], names=["p", "q"])),
+            "p,q,x|a,-2,-1|",
+        ),
         (pd.DataFrame({"x": pd.Categorical(["+a"])}), "x|'+a|"),
         (pd.DataFrame([["=a", "-b"]], columns=["x", "x"]), "x,x|'=a,'-b|"),
         (pd.Series([0.5], index=["a"], name="mean"), ",mean|a,0.5|"),

@@ -139,7 +139,9 @@ def test_more_seeds_pass_however_they_are_joined(first, more, whole):
 def test_a_file_does_not_launder_mixed_runs(first, tmp_path):
     save(first, tmp_path / "a.nc")
     save(made([2, 3], quota=50), tmp_path / "b.nc")
-    joined([xr.load_dataset(tmp_path / name) for name in ("a.nc", "b.nc")], True, {}).to_netcdf(tmp_path / "c.nc")
+    joined([xr.load_dataset(tmp_path / name) for name in ("a.nc", "b.nc")], True, {}).to_netcdf(
+        tmp_path / "c.nc"
+    )
     mixed = load(tmp_path / "c.nc")
     with pytest.raises(InputError, match="different conditions"):
         endpoints(mixed)
@@ -233,7 +235,12 @@ def test_merge_states_its_provenance(first, more):
 
 
 def test_verify_cut_and_extended_cubes(whole):
-    cuts = [whole.isel(time=[3, 1]), whole.sel(run=2), whole.sel(condition="rotated", time=10), whole[["births"]]]
+    cuts = [
+        whole.isel(time=[3, 1]),
+        whole.sel(run=2),
+        whole.sel(condition="rotated", time=10),
+        whole[["births"]],
+    ]
     for cut in *cuts, whole.transpose("condition", "time", "run"), whole.where(whole.run < 2):
         assert verified(cut)
         assert not verified(cut + 1)
@@ -262,7 +269,15 @@ def test_verify_refuses_what_it_cannot_replay(whole, monkeypatch):
 
 
 def test_what_users_add_comes_back(first, tmp_path):
-    notes = {"none": None, "yes": True, "plan": {1: (2, "x")}, "list": ["a"], "big": 10**30, "text": "", "x": 1.5}
+    notes = {
+        "none": None,
+        "yes": True,
+        "plan": {1: (2, "x")},
+        "list": ["a"],
+        "big": 10**30,
+        "text": "",
+        "x": 1.5,
+    }
     cube = first.assign_attrs(notes).assign(
         {
             "grew": first.births > 0,
@@ -340,7 +355,9 @@ def test_functions_are_matched_by_content():
         with pytest.raises(InputError, match="no condition has"):
             select(cube, direction=other)
         with pytest.raises(InputError, match="scaled"):
-            require_design(cube, {"scaled(factor=0.5)": design["scaled(factor=0.5)"].replace(direction=other)})
+            require_design(
+                cube, {"scaled(factor=0.5)": design["scaled(factor=0.5)"].replace(direction=other)}
+            )
     with pytest.raises(InputError, match="supply the function"):
         verified(here)
     parts = [from_another_python(here.sel(run=[0])), here.sel(run=[1])]

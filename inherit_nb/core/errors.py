@@ -19,7 +19,7 @@ class InputError(ValueError):
 class RunError(RuntimeError):
     "A job started and could not finish. Runs already in the store are kept."
 
-# %% ../../nbs/core/01_errors.ipynb #23b8cebc
+# %% ../../nbs/core/01_errors.ipynb #d9965c66
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"  # a regular expression
 MOST_LISTED = 100
 
@@ -29,8 +29,10 @@ def _numbers(text: str) -> list[float]:
 
 
 def _hint(name: str, choices: list[str]) -> str:
-    numbers = _numbers(name)
-    alike = {choice.lower(): choice for choice in choices if not numbers or _numbers(choice) == numbers}
+    if _numbers(name) or "=" in name:
+        alike = {choice.lower(): choice for choice in choices if _numbers(choice) == _numbers(name)}
+    else:
+        alike = {choice.lower(): choice for choice in choices}
     if near := get_close_matches(name.lower(), alike, n=1):
         return f"did you mean {alike[near[0]]!r}?"
     listed = ("; " if any("," in choice for choice in choices) else ", ").join(choices[:MOST_LISTED])

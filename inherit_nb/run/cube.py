@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['endpoints', 'select', 'find', 'levels', 'groups', 'conditions', 'runs_table', 'blank_cube']
 
-# %% ../../nbs/run/02_cube.ipynb #0842e660
+# %% ../../nbs/run/02_cube.ipynb #00a10915
 import json
 import re
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ import xarray as xr
 from ..core.condition import Condition
 from ..core.errors import NUMBER, InputError, require_known
 from ..core.freezing import content_digest
-from .building import FORMAT_VERSION, CubeBuilder, assemble  # noqa: F401
+from .building import CubeBuilder, assemble
 from .design import Design, label_of
 from .functions import functions_in, restored, uses_function
 from .merge import side_by_side  # noqa: F401

@@ -89,7 +89,7 @@ def disagreement(runs: xr.Dataset, condition: Condition) -> str:
                 return f"does not replay with this {doubtful[0][0]['rule']!r} ({found[0]})"
     return ""
 
-# %% ../../nbs/run/13_functions.ipynb #5899401f
+# %% ../../nbs/run/13_functions.ipynb #aa8dbe26
 def _candidates(record: Spec, supplied: Mapping[str, Any]) -> list[Any]:
     "The supplied functions that could be the one in `record`."
     name = record["rule"]
@@ -97,7 +97,7 @@ def _candidates(record: Spec, supplied: Mapping[str, Any]) -> list[Any]:
     functions = [f for item in given for f in (item if isinstance(item, list | tuple) else [item])]
     if not functions:
         raise InputError(
-            f"the rule {name!r} is recorded only as text; supply the function again, "
+            f"the function {name!r} is recorded only as text; supply the function again, "
             f"as in conditions(cube, {name}={name}) or verify(cube, {name}={name})"
         )
     return [f for f in functions if content_digest(f) == record["digest"]][:1] or functions

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['merge', 'side_by_side']
 
-# %% ../../nbs/run/08_merge.ipynb #0f288197
+# %% ../../nbs/run/08_merge.ipynb #d396f7db
 import json
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -15,8 +15,10 @@ import pandas as pd
 import xarray as xr
 
 from ..core.errors import InputError
+from ..core.source import is_saved
 from .functions import functions_in, other_fields, restored
 from .mixing import joined_sources, marked
+from .netcdf import same_value
 from .replay import Runs, differ, is_missing
 from .simulate import Progress
 from .specs import content, field_coordinates, specs, with_fields
@@ -79,12 +81,14 @@ def _require_same_extent(parts: list[Runs]) -> None:
                             f"that was cut from cube {j + 1}; cut both alike, or neither"
                         )
 
-# %% ../../nbs/run/08_merge.ipynb #35aba845
+# %% ../../nbs/run/08_merge.ipynb #7d038a21
 def _require_replays(parts: list[Runs], progress: Progress, supplied: dict[str, Any]) -> None:
-    if len({source for part in parts for source in part.cube.source.values}) == 1:
+    sources = {source for part in parts for source in part.cube.source.values}
+    if len(sources) == 1 and is_saved(*sources):
         return
     for number, part in enumerate(parts, start=1):
-        foreign = (part.cube.source.values != part.model.source) & part.held.any(axis=0)
+        ours = [source == part.model.source and is_saved(source) for source in part.cube.source.values]
+        foreign = ~np.array(ours) & part.held.any(axis=0)
         if foreign.any():
             answer = verify(part.cube.isel(condition=foreign), "conditions", progress=progress, **supplied)
             if not answer:
@@ -146,23 +150,30 @@ def _filled(name: Hashable, pieces: list[xr.Dataset], axes: dict[Hashable, pd.In
     variable.attrs = _agreed_attributes([piece.variables[name].attrs for piece in pieces], f" of {name}")
     return variable
 
-# %% ../../nbs/run/08_merge.ipynb #24fd0df5
+# %% ../../nbs/run/08_merge.ipynb #99e4e9e1
 def _agreed_attributes(all_attrs: list[dict[Any, Any]], owner: str = "") -> dict[Any, Any]:
     agreed: dict[Any, Any] = {}
     for attrs in all_attrs:
         for name, value in attrs.items():
-            if repr(np.asarray(agreed.setdefault(name, value), object)) != repr(np.asarray(value, object)):
+            if name in agreed and agreed[name] is not value and not same_value(agreed[name], value):
                 raise InputError(f"the cubes differ in the attribute {name!r}{owner}; change or remove it")
+            agreed.setdefault(name, value)
     return agreed
 
 
+def _all_versions(cubes: list[xr.Dataset]) -> str:
+    recorded = [json.loads(cube.attrs.get("versions", "{}")) for cube in cubes]
+    versions = {}
+    for package in dict.fromkeys(package for record in recorded for package in record):
+        used = {one for record in recorded for one in record.get(package, "unknown").split(" and ")}
+        versions[package] = " and ".join(sorted(used))
+    return json.dumps(versions)
+
+# %% ../../nbs/run/08_merge.ipynb #1f928814
 def _attributes(cubes: list[xr.Dataset]) -> dict[Any, Any]:
     ours = "versions", "parameters", "experiment", "files"
     attrs = _agreed_attributes([{k: v for k, v in cube.attrs.items() if k not in ours} for cube in cubes])
-    versions = [json.loads(cube.attrs.get("versions", "{}")) for cube in cubes]
-    packages = dict.fromkeys(package for used in versions for package in used)
-    every = {p: {one for used in versions for one in used.get(p, "unknown").split(" and ")} for p in packages}
-    attrs["versions"] = json.dumps({package: " and ".join(sorted(used)) for package, used in every.items()})
+    attrs["versions"] = _all_versions(cubes)
     for name in "experiment", "files":
         if name in cubes[0].attrs and all(cube.attrs.get(name) == cubes[0].attrs[name] for cube in cubes):
             attrs[name] = cubes[0].attrs[name]
@@ -171,10 +182,16 @@ def _attributes(cubes: list[xr.Dataset]) -> dict[Any, Any]:
         attrs["parameters"] = json.dumps(shared)
     return attrs
 
-# %% ../../nbs/run/08_merge.ipynb #85960edf
-def _joined(parts: list[Runs], spec_of: dict[str, str]) -> xr.Dataset:
-    seed, rows = _rows_by_seed(parts)
-    pieces = [piece for part in parts for piece in _pieces(part, rows)]
+
+def _all_sources(parts: list[Runs], labels: list[str]) -> list[str]:
+    sources: dict[str, list[str]] = {label: [] for label in labels}
+    for part in parts:
+        for label, source in zip(part.labels, part.cube.source.values):
+            sources[label].append(source)
+    return [joined_sources(sources[label]) for label in labels]
+
+# %% ../../nbs/run/08_merge.ipynb #2b0db934
+def _merged_axes(pieces: list[xr.Dataset], labels: list[str]) -> dict[Hashable, pd.Index]:
     axes: dict[Hashable, pd.Index] = {}
     for piece in pieces:
         for dim in piece.dims:
@@ -182,26 +199,27 @@ def _joined(parts: list[Runs], spec_of: dict[str, str]) -> xr.Dataset:
             if isinstance(own, pd.MultiIndex) or not own.is_unique:
                 raise InputError(f"cannot merge along {dim}, whose index is stacked or repeats a value")
             axes[dim] = axes.get(dim, own).union(own)
-    axes |= {"condition": pd.Index(list(spec_of), dtype=object), "run": axes["run"].sort_values()}
-    sources: dict[str, list[str]] = {label: [] for label in spec_of}
-    for part in parts:
-        for label, source in zip(part.labels, part.cube.source.values):
-            sources[label].append(source)
+    return axes | {"condition": pd.Index(labels, dtype=object), "run": axes["run"].sort_values()}
+
+
+def _joined(parts: list[Runs], spec_of: dict[str, str]) -> xr.Dataset:
+    seed, rows = _rows_by_seed(parts)
+    pieces = [piece for part in parts for piece in _pieces(part, rows)]
+    axes, coordinates = (
+        _merged_axes(pieces, list(spec_of)),
+        {name for piece in pieces for name in piece.coords},
+    )
     described = {
-        **{
-            dim: xr.Variable(dim, axes[dim].to_numpy())
-            for dim in axes
-            if any(dim in p.coords for p in pieces)
-        },
+        **{dim: xr.Variable([dim], axis.to_numpy()) for dim, axis in axes.items() if dim in coordinates},
         "seed": seed,
         "spec": xr.Variable("condition", np.array(list(spec_of.values()), object)),
-        "source": xr.Variable("condition", np.array([*map(joined_sources, sources.values())], object)),
+        "source": xr.Variable("condition", np.array(_all_sources(parts, list(spec_of)), object)),
     }
     for name, variable in described.items():
         variable.attrs = next(part.cube[name].attrs for part in parts if name in part.cube.coords)
     names = dict.fromkeys(name for piece in pieces for name in piece.variables if name not in described)
     merged = xr.Dataset({name: _filled(name, pieces, axes) for name in names}, described)
-    return merged.set_coords([name for name in names if any(name in piece.coords for piece in pieces)])
+    return merged.set_coords([name for name in names if name in coordinates])
 
 # %% ../../nbs/run/08_merge.ipynb #3100b6c4
 def merge(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Reporter', 'Progress', 'require_workers', 'affordable', 'reporter', 'perform', 'simulate']
 
-# %% ../../nbs/run/06_simulate.ipynb #a7ed1a10
+# %% ../../nbs/run/06_simulate.ipynb #74fbe162
 import sys
 import time
 import warnings
@@ -26,8 +26,9 @@ from ..core.resources import cores, free_memory
 from ..core.source import is_saved
 from .building import CubeBuilder, assemble
 from .design import Design, checked_design, checked_seeds
-from .runner import Finished, Task, dispatch, local_executor
+from .runner import Finished, dispatch
 from .store import Store
+from .workers import Task, local_executor
 
 # %% ../../nbs/run/06_simulate.ipynb #cce781a3
 def require_workers(workers: Any) -> None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sample', 'sample_of', 'Verification', 'verify', 'require_design']
 
-# %% ../../nbs/run/07_verify.ipynb #99ec7eab
+# %% ../../nbs/run/07_verify.ipynb #f3402f96
 import json
 from dataclasses import dataclass
 from numbers import Integral
@@ -19,9 +19,10 @@ from ..core.resources import cores, free_memory
 from .design import Design
 from .functions import disagreement, other_fields, restored
 from .replay import Difference, Runs, differences
-from .runner import Finished, Task
+from .runner import Finished
 from .simulate import Progress, affordable, perform, reporter, require_workers
 from .specs import model_of, specs, whole_cube
+from .workers import Task
 
 # %% ../../nbs/run/07_verify.ipynb #ada6f290
 Sample = int | Literal["all", "conditions"]
