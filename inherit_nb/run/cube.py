@@ -138,7 +138,7 @@ def _with_function(data: Data, values: dict[int, Any], function: Any) -> list[in
     doubtful = [i for i in records if sources[i] not in comparable]
     return sorted(same + [i for i in doubtful if uses_function(parts[i], records[i], function)])
 
-# %% ../../nbs/run/02_cube.ipynb #1f0a0eec
+# %% ../../nbs/run/02_cube.ipynb #5dc34649
 def _parts(label: str) -> set[str]:
     "The parts of a label, with every number after an equals sign spelled in one way."
 
@@ -148,7 +148,7 @@ def _parts(label: str) -> set[str]:
     return set(re.sub(rf"=({NUMBER})(?=,|$)", spelled, label).split(", "))
 
 
-def find(data: xr.Dataset | xr.DataArray, which: Any) -> str:
+def find(data: Data, which: Any) -> str:
     "The label of the one condition that `which` names."
     labels = [str(label) for label in np.atleast_1d(data.condition.values)]
     if isinstance(which, Mapping):

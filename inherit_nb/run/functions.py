@@ -6,13 +6,14 @@
 __all__ = ['REPLAYS', 'statements', 'is_edited', 'functions_in', 'other_fields', 'made_here', 'disagreement', 'restored',
            'is_self_contained', 'source_text', 'uses_function']
 
-# %% ../../nbs/run/13_functions.ipynb #aef0ee3d
+# %% ../../nbs/run/13_functions.ipynb #057e4d12
 import ast
 import inspect
 import itertools
 import json
 import textwrap
 from collections.abc import Mapping
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -102,7 +103,11 @@ def _candidates(record: Spec, supplied: Mapping[str, Any]) -> list[Any]:
         )
     return [f for f in functions if content_digest(f) == record["digest"]][:1] or functions
 
-# %% ../../nbs/run/13_functions.ipynb #dd27f335
+# %% ../../nbs/run/13_functions.ipynb #d7bd96c1
+def _chosen_for(chosen: dict[str, Any], record: Spec) -> Any:
+    return chosen[record["digest"]]
+
+
 def restored(cube: xr.Dataset, column: int, spec: Spec, supplied: Mapping[str, Any]) -> Condition:
     "The condition in this column of `cube`, with the user's functions put back into its `spec`."
     model, records = model_of(cube), {record["digest"]: record for record in functions_in(spec)}
@@ -112,7 +117,7 @@ def restored(cube: xr.Dataset, column: int, spec: Spec, supplied: Mapping[str, A
     fitting, reason = [], ""
     for choice in itertools.product(*(_candidates(record, supplied) for record in records.values())):
         chosen = dict(zip(records, choice))
-        condition = model(**replace_functions(spec, lambda record, chosen=chosen: chosen[record["digest"]]))
+        condition = model(**replace_functions(spec, partial(_chosen_for, chosen)))
         if words := disagreement(runs, condition):
             reason = words
         elif condition not in fitting:

@@ -65,13 +65,13 @@ def _agreed_specs(parts: list[Runs], supplied: dict[str, Any]) -> dict[str, str]
                 raise InputError(f"{clash}: it was made with different functions")
     return {label: parts[i].cube.spec.values[column] for label, (i, column, _) in seen.items()}
 
-# %% ../../nbs/run/08_merge.ipynb #afe02201
+# %% ../../nbs/run/08_merge.ipynb #ca1fcc71
 def _require_same_extent(parts: list[Runs]) -> None:
     for i, part in enumerate(parts):
         for name, values in part.arrays.items():
             for axis, dim in enumerate(part.model.variables[name].dims, start=1):
                 others = tuple(k for k in range(values.ndim - 1) if k != axis)
-                used = ~is_missing(values).all(axis=others)  # point × condition
+                used = np.asarray(~is_missing(values).all(axis=others))  # point × condition
                 for j, other in enumerate(parts):
                     cut = ~np.isin(np.atleast_1d(part.cube[dim]), other.cube[dim])
                     clashes = used[cut].any(axis=0) & np.isin(part.labels, other.labels)

@@ -65,21 +65,27 @@ def _how_they_differ(first: str, second: str) -> str:
     names = [name for name in a | b if name not in a or name not in b or a[name] != b[name]]
     return "; ".join(f"{name} is {a.get(name)!r:.60} and {b.get(name)!r:.60}" for name in names)
 
-# %% ../../nbs/run/11_mixing.ipynb #19e967a2
-def _gathered(data: Data, labels: xr.Variable) -> Data:
-    "`data` with one spec, source, cap and value of each field for each label."
-    names, first_spec = labels.values.ravel().tolist(), {}
-    for label, texts in zip(names, _distinct(data, "spec", labels.dims)):
+# %% ../../nbs/run/11_mixing.ipynb #c08945fa
+def _one_spec_each(data: Data, labels: xr.Variable) -> dict[Any, str]:
+    "The spec of each label, which must have just one."
+    spec_of: dict[Any, str] = {}
+    for label, texts in zip(labels.values.ravel().tolist(), _distinct(data, "spec", labels.dims)):
         if not texts:
             raise InputError(f"the fields of {label!r} are lost; join cubes with inherit_nb.merge")
         for text in texts:
-            if first_spec.setdefault(label, text) != text:
-                raise _mixed(label, _how_they_differ(first_spec[label], text))
+            if spec_of.setdefault(label, text) != text:
+                raise _mixed(label, _how_they_differ(spec_of[label], text))
+    return spec_of
+
+# %% ../../nbs/run/11_mixing.ipynb #9e3d21fa
+def _gathered(data: Data, labels: xr.Variable) -> Data:
+    "`data` with one spec, source, cap and value of each field for each label."
+    names, spec_of = labels.values.ravel().tolist(), _one_spec_each(data, labels)
 
     def is_spread(name: str) -> bool:
         return name in data.coords and not set(data.coords[name].dims) <= set(labels.dims)
 
-    fields = list(json.loads(first_spec[names[0]])) if is_spread("spec") else []
+    fields: list[str] = list(json.loads(spec_of[names[0]])) if is_spread("spec") else []
     gathered = {}
     for name in filter(is_spread, ["spec", "source", "cap", *fields]):
         found, old = _distinct(data, name, labels.dims), data.coords[name]

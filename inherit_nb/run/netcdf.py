@@ -62,9 +62,10 @@ def same_value(a: Any, b: Any) -> bool:
     a, b = (x.tolist() if isinstance(x, np.ndarray | np.generic) else x for x in (a, b))
     return bool(a == b) or repr(a) == repr(b)  # the second lets NaN equal NaN
 
-# %% ../../nbs/run/15_netcdf.ipynb #55c6b5d4
+# %% ../../nbs/run/15_netcdf.ipynb #73a971c7
 def _encode(cube: xr.Dataset) -> memoryview:
-    cube, compressed, encoding = cube.drop_encoding(), {"zlib": True, "fletcher32": True}, {}
+    compressed: dict[str, Any] = {"zlib": True, "fletcher32": True}
+    cube, encoding = cube.drop_encoding(), {}
     cube.attrs = packed(cube.attrs)
     for name, variable in cube.variables.items():
         variable.attrs = packed(variable.attrs, owner=repr(name))
@@ -86,8 +87,9 @@ def from_netcdf(file: BinaryIO) -> xr.Dataset:
     cube = xr.load_dataset(file, engine="h5netcdf", decode_timedelta=durations, phony_dims="sort")
     texts = {name: v.astype(object) for name, v in cube.variables.items() if v.dtype.kind == "U"}
     cube = cube.assign(texts).drop_encoding()
-    for holder in cube, *cube.variables.values():
-        holder.attrs = unpacked(holder.attrs)
+    cube.attrs = unpacked(cube.attrs)
+    for variable in cube.variables.values():
+        variable.attrs = unpacked(variable.attrs)
     return cube
 
 # %% ../../nbs/run/15_netcdf.ipynb #bbdb1b4f

@@ -149,7 +149,7 @@ def _usable(store: str | Path | None, source: str) -> str | Path | None:
     )
     return None
 
-# %% ../../nbs/run/06_simulate.ipynb #a1ffae2d
+# %% ../../nbs/run/06_simulate.ipynb #d05ab089
 def simulate(
     design: Design,  # {label: condition}
     seeds: Iterable[int],  # each condition is run once with each seed
@@ -170,9 +170,7 @@ def simulate(
     with ExitStack() as stack:
         collector = _Collector(built, None if store is None else stack.enter_context(closing(Store(store))))
         total, stored = collector.missing.size, int((~collector.missing).sum())
-        unfinished = {
-            label: design[label] for label, wanted in zip(design, collector.missing.any(0)) if wanted
-        }
+        unfinished = {label: design[label] for i, label in enumerate(design) if collector.missing[:, i].any()}
         require_agreement(unfinished.values())
         show = stack.enter_context(reporter(progress, total, stored))
         stack.callback(collector.flush)

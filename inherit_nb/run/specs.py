@@ -25,12 +25,12 @@ from ..core.errors import InputError
 from .mixing import hash_of, marked, require_unmixed
 from .written import all_as_written, as_written
 
-# %% ../../nbs/run/10_specs.ipynb #abf3b262
+# %% ../../nbs/run/10_specs.ipynb #826c05cd
 Spec = dict[str, Any]
 
 
-def specs(data: xr.Dataset | xr.DataArray) -> list[Spec]:
-    "The fields of each condition in `data`."
+def specs(data: Any) -> list[Spec]:
+    "The fields of each condition in a cube, its endpoints, or one variable of either."
     if "spec" not in getattr(data, "coords", ()):
         raise InputError("expected a cube, or data taken from one: the `spec` coordinate is missing")
     texts = require_unmixed(data).coords["spec"]
