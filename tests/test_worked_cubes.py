@@ -148,6 +148,21 @@ def test_a_file_does_not_launder_mixed_runs(first, tmp_path):
     assert verified(mixed.sel(run=[0, 1]))
 
 
+def test_concat_of_single_runs_or_conditions_loses_nothing_silently(first):
+    with xr.set_options(use_new_combine_kwarg_defaults=True):
+        with pytest.raises(InputError, match="only one condition's fields"):
+            endpoints(xr.concat([first.isel(condition=i) for i in (0, 1)], "condition"))
+        with pytest.raises(InputError, match="seeds of some runs are lost"):
+            verified(xr.concat([first.isel(run=i) for i in (0, 1)], "run"))
+
+
+def test_concat_keeps_every_source(first, more):
+    parts = [
+        cube.assign_coords(source=("condition", [name] * 2)) for cube, name in [(first, "a"), (more, "b")]
+    ]
+    assert require_unmixed(joined(parts, False, {})).source.values.tolist() == ["a+b", "a+b"]
+
+
 def test_one_label_twice_is_refused(first):
     with pytest.raises(InputError, match="quota is 5 and 50"):
         endpoints(xr.concat([first, made([0, 1], quota=50)], "condition"))

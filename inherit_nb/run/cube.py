@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['endpoints', 'select', 'find', 'levels', 'groups', 'conditions', 'runs_table', 'blank_cube']
 
-# %% ../../nbs/run/02_cube.ipynb #00a10915
+# %% ../../nbs/run/02_cube.ipynb #4ffd5fee
 import json
 import re
 from collections.abc import Mapping
@@ -22,7 +22,6 @@ from ..core.freezing import content_digest
 from .building import CubeBuilder, assemble
 from .design import Design, label_of
 from .functions import functions_in, restored, uses_function
-from .merge import side_by_side  # noqa: F401
 from .mixing import Data, require_unmixed
 from .replay import Runs
 from inherit_nb.run.specs import (

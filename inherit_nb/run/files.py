@@ -39,11 +39,13 @@ def write_files(contents: dict[Path, Any]) -> None:
         for draft in filter(os.path.exists, drafts.values()):
             draft.unlink()
 
-# %% ../../nbs/run/03_files.ipynb #2803a421
+# %% ../../nbs/run/03_files.ipynb #d88ac751
 def save(cube: xr.Dataset, path: str | Path) -> None:
     "Write `cube` to a netCDF file, atomically."
     if not isinstance(cube, xr.Dataset) or "model" not in cube.attrs or "spec" not in cube.coords:
         raise InputError("save expects a cube, with its attribute `model` and its coordinate `spec`")
+    if Path(path).expanduser().is_dir():
+        raise InputError(f"{path}: is a folder; give the file a name, such as {Path(path, 'cube.nc')}")
     cube = require_unmixed(_up_to_date(cube))
     if cube.spec.ndim <= 1 and cube.spec.size:
         cube = with_fields(cube, field_coordinates(cube))

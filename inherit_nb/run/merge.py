@@ -221,7 +221,7 @@ def _joined(parts: list[Runs], spec_of: dict[str, str]) -> xr.Dataset:
     merged = xr.Dataset({name: _filled(name, pieces, axes) for name in names}, described)
     return merged.set_coords([name for name in names if name in coordinates])
 
-# %% ../../nbs/run/08_merge.ipynb #3100b6c4
+# %% ../../nbs/run/08_merge.ipynb #fd7471a9
 def merge(
     cubes: Iterable[xr.Dataset],
     progress: Progress = True,  # show a bar if runs have to be replayed
@@ -232,8 +232,8 @@ def merge(
         raise InputError("merge expects one list of cubes, as in merge([cube, more])")
     if not (parts := [Runs(cube) for cube in cubes]):
         raise InputError("merge expects at least one cube")
-    if any("source" not in part.cube.coords for part in parts):
-        raise InputError("cannot merge a cube whose coordinate `source` has been dropped")
+    if any("source" not in part.cube.coords or part.cube.source.dims != ("condition",) for part in parts):
+        raise InputError("cannot merge a cube without the coordinate `source` along `condition`")
     _require_alike(parts)
     spec_of = _agreed_specs(parts, supplied)
     _require_same_extent(parts)

@@ -65,9 +65,11 @@ def _how_they_differ(first: str, second: str) -> str:
     names = [name for name in a | b if name not in a or name not in b or a[name] != b[name]]
     return "; ".join(f"{name} is {a.get(name)!r:.60} and {b.get(name)!r:.60}" for name in names)
 
-# %% ../../nbs/run/11_mixing.ipynb #c08945fa
+# %% ../../nbs/run/11_mixing.ipynb #d0a68018
 def _one_spec_each(data: Data, labels: xr.Variable) -> dict[Any, str]:
     "The spec of each label, which must have just one."
+    if labels.size > 1 and not set(labels.dims) <= set(data.coords["spec"].dims):
+        raise InputError("only one condition's fields were kept; join cubes with inherit_nb.merge")
     spec_of: dict[Any, str] = {}
     for label, texts in zip(labels.values.ravel().tolist(), _distinct(data, "spec", labels.dims)):
         if not texts:
@@ -77,13 +79,13 @@ def _one_spec_each(data: Data, labels: xr.Variable) -> dict[Any, str]:
                 raise _mixed(label, _how_they_differ(spec_of[label], text))
     return spec_of
 
-# %% ../../nbs/run/11_mixing.ipynb #9e3d21fa
+# %% ../../nbs/run/11_mixing.ipynb #13804ab1
 def _gathered(data: Data, labels: xr.Variable) -> Data:
     "`data` with one spec, source, cap and value of each field for each label."
     names, spec_of = labels.values.ravel().tolist(), _one_spec_each(data, labels)
 
     def is_spread(name: str) -> bool:
-        return name in data.coords and not set(data.coords[name].dims) <= set(labels.dims)
+        return name in data.coords and set(data.coords[name].dims) > set(labels.dims)
 
     fields: list[str] = list(json.loads(spec_of[names[0]])) if is_spread("spec") else []
     gathered = {}
@@ -95,8 +97,8 @@ def _gathered(data: Data, labels: xr.Variable) -> Data:
             if name == "cap" and len(values) > 1:
                 raise _mixed(label, f"lengths of {values[0]:g} and {values[1]:g}")
         if all(len(values) <= 1 for values in found):  # otherwise it is the user's own coordinate
-            unset = np.nan if old.dtype.kind == "f" else ""
-            column = np.array([values[0] if values else unset for values in found], old.dtype)
+            unset, dtype = (np.nan, old.dtype) if old.dtype.kind in "biuf" else ("", np.dtype(object))
+            column = np.array([values[0] if values else unset for values in found], dtype)
             gathered[name] = xr.Variable(labels.dims, column.reshape(labels.shape), old.attrs)
     return data.assign_coords(gathered) if gathered else data
 

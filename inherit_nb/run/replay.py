@@ -40,7 +40,7 @@ def is_missing(values: np.ndarray) -> np.ndarray:
     "Where `values` holds no number and no text."
     return pd.isna(values) if values.dtype.kind not in "OU" else pd.isna(values) | (values == "")
 
-# %% ../../nbs/run/12_replay.ipynb #2e17cd87
+# %% ../../nbs/run/12_replay.ipynb #6b0513e0
 class Runs:
     "The runs of a cube, found by row and column."
 
@@ -55,7 +55,8 @@ class Runs:
         if "seed" not in self.cube.coords:
             raise InputError("the cube's coordinate `seed` has been dropped")
         self.seeds = self.cube.variables["seed"].set_dims(dict(zip(("run", "condition"), shape))).values
-        if pd.isna(self.seeds[self.held]).any():
+        has_one_seed = shape[0] > 1 and "run" not in self.cube.seed.dims
+        if has_one_seed or pd.isna(self.seeds[self.held]).any():
             raise InputError("the seeds of some runs are lost; join cubes with inherit_nb.merge")
 
 # %% ../../nbs/run/12_replay.ipynb #d330c1c7

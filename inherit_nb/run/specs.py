@@ -215,7 +215,7 @@ def upgraded(cube: xr.Dataset) -> xr.Dataset:
     except InputError:  # a cube of mixed runs must still open, so that it can be taken apart
         return cube
 
-# %% ../../nbs/run/10_specs.ipynb #dc15438f
+# %% ../../nbs/run/10_specs.ipynb #740674df
 def checked_cube(cube: xr.Dataset) -> xr.Dataset:
     "`cube`, upgraded and unmixed, with labels along `condition` and seeds along `run`, or with one of either."
     cube = require_unmixed(upgraded(cube))
@@ -230,16 +230,14 @@ def checked_cube(cube: xr.Dataset) -> xr.Dataset:
 def whole_cube(cube: xr.Dataset) -> xr.Dataset:
     "`cube`, checked, with the dimensions `run` and `condition` even if only one of either was selected."
     cube = checked_cube(cube)
-    if "condition" not in cube.dims:
-        own = [
-            name for name in ("spec", "source", "spec_hash", *field_coordinates(cube)) if name in cube.coords
-        ]
-        cube = cube.expand_dims("condition").assign_coords(
-            {name: cube.variables[name].set_dims((*cube.variables[name].dims, "condition")) for name in own}
-        )
-    if "run" not in cube.dims:
-        own = [name for name in ("seed", "spec_hash") if name in cube.coords]
-        cube = cube.expand_dims("run").assign_coords(
-            {name: cube.variables[name].set_dims(("run", *cube.variables[name].dims)) for name in own}
-        )
+    described = {
+        "condition": ["spec", "source", "spec_hash", *field_coordinates(cube)],
+        "run": ["seed", "spec_hash"],
+    }
+    for dim, names in described.items():
+        if dim not in cube.dims:
+            spread = {
+                n: cube.variables[n].set_dims({dim: 1, **cube[n].sizes}) for n in names if n in cube.coords
+            }
+            cube = cube.expand_dims(dim).assign_coords(spread)
     return cube.transpose("run", ..., "condition")
