@@ -93,6 +93,6 @@ def test_a_named_folder_is_only_read(site, tmp_path):
         (folder / name).write_bytes(gzip.compress(gzip.decompress((site[0] / name).read_bytes()), 0))
     data = tasks.load_images(("mnist-transposed",), validation=10)
     assert np.array_equal(data.pixels[0].reshape(28, 28), IMAGES[0].reshape(28, 28).T)
-    assert np.diff(data.bounds).tolist() == [[74, 10, 16]]  # labels 10 and 11 are left out
+    assert data.sizes.tolist() == [[74, 10, 16]]  # labels 10 and 11 are left out
     with pytest.raises(InputError, match="elsewhere"):
         files.read_pair("mnist/t10k", "elsewhere")  # the field beats the setting

@@ -5,31 +5,33 @@
 # %% auto #0
 __all__ = ['training', 'plain_training']
 
-# %% ../../nbs/benchmark/06_guild_timing.ipynb #6810e1f7
+# %% ../../nbs/benchmark/06_guild_timing.ipynb #92d49f25
 import time
 
 import numpy as np
 
+from .guild_rival import Stacked
+from ..guild.fast.engine import FastEngine
 from ..guild.model import Guild
-from ..guild.plain import PlainSpecies
-from ..guild.species import empty_pool, learn, populate, trainer
+from ..guild.species import fresh_species
 
-# %% ../../nbs/benchmark/06_guild_timing.ipynb #c8480013
+# %% ../../nbs/benchmark/06_guild_timing.ipynb #4d70e8f5
 def training(c: Guild, runs: int, seed: int, compiled: bool = True) -> dict[str, float]:
-    "Seconds for one training step of a whole population, over `runs` examples."
-    pool, data, t, rng = empty_pool(c, 1), c.images(), trainer(c), np.random.default_rng(seed)
-    populate(c, pool, 0, rng)
-    plain, examples = PlainSpecies(c, pool, 0), data.draw(c.phases()[0][1], rng.random((runs, 2)))
-    learn(pool, 0, examples[:0], data, t)  # compiles
-    began = time.thread_time()
+    "Seconds for a whole population to train on one example, over `runs` of them; and its accuracy lately."
+    data, rng, (_, mix) = c.images(), np.random.default_rng(seed), c.phases()[0]
+    species, examples = fresh_species(c, rng), data.draw(mix, runs, rng)
     if compiled:
-        learn(pool, 0, examples, data, t)
-    hits = (
-        pool.hits[0]
-        if compiled
-        else [plain.train(data.pixels[i], data.classes[i]) for i in examples][-c.fitness_window :]
-    )
-    return {"seconds": (time.thread_time() - began) / runs, "accuracy": float(np.mean(hits))}
+        engine = FastEngine(c, slots=1)
+        engine.load(0, species)
+        engine.train(0, examples[:0])  # compiles
+        began = time.thread_time()
+        engine.train(0, examples)
+        seconds, hits = time.thread_time() - began, engine.settle(0).hits[:runs]
+    else:
+        rival, began = Stacked(species), time.thread_time()
+        every_hit = [rival.train(data.pixels[example], data.classes[example]) for example in examples]
+        seconds, hits = time.thread_time() - began, np.array(every_hit[-c.fitness_window :])
+    return {"seconds": seconds / runs, "accuracy": float(hits.mean())}
 
 
 def plain_training(c: Guild, runs: int, seed: int) -> dict[str, float]:
