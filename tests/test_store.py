@@ -143,7 +143,7 @@ def test_a_damaged_run_leaves_no_gap_in_an_export(tmp_path):
     simulate(grid(SMALL, quota=[1, 2]), range(3), store=tmp_path, progress=False)
     with closing(Store(tmp_path)) as store:
         store.database.rows("UPDATE runs SET result = x'00' WHERE rowid = 1")
-    with pytest.warns(UserWarning, match="left out damaged runs"):
+    with pytest.warns(UserWarning, match="is damaged"):
         cubes = [cube for _, cube in stored_cubes(tmp_path)]
     assert sorted(int(cube.births.count()) for cube in cubes) == [2, 3]
     assert all(cube.births.notnull().all() for cube in cubes)

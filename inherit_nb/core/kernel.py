@@ -14,12 +14,12 @@ from numba.extending import is_jitted
 
 from .compile_cache import KernelCache
 
-# %% ../../nbs/core/02_kernel.ipynb #c4cb4b5f
+# %% ../../nbs/core/02_kernel.ipynb #92d7c775
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     "Compile `function` with Numba on first use, and keep the machine code until its source changes."
     compiled = numba.njit(**{"nogil": True, "error_model": "numpy", "_nrt": False, **options})(function)
     if is_jitted(compiled):  # under NUMBA_DISABLE_JIT=1 it is still the plain function
-        compiled._cache = KernelCache(function, options)
+        compiled._cache = KernelCache(function, options)  # type: ignore[attr-defined]
     return compiled
 
 # %% ../../nbs/core/02_kernel.ipynb #882dcfc2

@@ -87,7 +87,7 @@ def _followed(dotted: str, importer: str) -> Iterator[tuple[str, str]]:
         if (same_package or is_own(module, file)) and _can_affect_runs(module, importer):
             yield module, file
 
-# %% ../../nbs/core/12_source.ipynb #1ac292c1
+# %% ../../nbs/core/12_source.ipynb #5681afb8
 class Part(NamedTuple):
     "One file of a source."
 
@@ -97,7 +97,8 @@ class Part(NamedTuple):
 
 def parts_of(module: str, file: str) -> dict[str, Part]:
     "A module, and every module that it imports, directly or not."
-    parts, waiting = {}, [(module, file)]
+    parts: dict[str, Part] = {}
+    waiting = [(module, file)]
     while waiting:
         name, path = waiting.pop()
         if name in parts or (parts and path == file):

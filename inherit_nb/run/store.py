@@ -57,21 +57,27 @@ def _unpack(key: bytes, seed: Any, packed: Any, checksum: Any) -> Result | None:
         return None
     return {name: np.array(value) for name, value in json.loads(zlib.decompress(packed)).items()}
 
-# %% ../../nbs/run/04_store.ipynb #914393c6
-def _results(database: Database, key: bytes, seeds: list[int]) -> Iterator[tuple[int, Result | None]]:
-    "Those of `seeds` that are stored under `key`, each with its result, or None if that is damaged."
+# %% ../../nbs/run/04_store.ipynb #9c48678c
+def _results(database: Database, key: bytes, seeds: list[int], whose: Any) -> Iterator[tuple[int, Result]]:
     for start in range(0, len(seeds), 200):
         some = seeds[start : start + 200]
         among = ",".join("?" * len(some))
         query = f"SELECT seed, result, checksum FROM runs WHERE key = ? AND seed IN ({among})"
         for seed, packed, checksum in database.rows(query, key, *some):
-            yield seed, _unpack(key, seed, packed, checksum)
+            if (result := _unpack(key, seed, packed, checksum)) is not None:
+                yield seed, result
+            else:
+                message = f"the stored run of {whose!r}, seed {seed}, is damaged, and counts as missing"
+                warnings.warn(message, stacklevel=2)
+
+
+_COUNTS = "SELECT model, source, count(*) FROM runs JOIN conditions USING (key) GROUP BY 1, 2"
 
 
 def _seeds(database: Database, key: bytes) -> list[int]:
     return [seed for (seed,) in database.rows("SELECT seed FROM runs WHERE key = ? ORDER BY seed", key)]
 
-
+# %% ../../nbs/run/04_store.ipynb #b1433d57
 def _write(database: Database, runs: list[tuple[Filing, int, Result]]) -> None:
     keys = {filed: filed.key for filed in {filed for filed, _, _ in runs}}
     conditions = [(key, *filed) for filed, key in keys.items()]
@@ -93,7 +99,7 @@ def _remove(database: Database, model: str, source: str) -> None:
     database.do(delete)
     database.rows("VACUUM")
 
-# %% ../../nbs/run/04_store.ipynb #a8dba400
+# %% ../../nbs/run/04_store.ipynb #a53b089a
 class Store:
     "Finished runs, by condition and seed."
 
@@ -106,12 +112,7 @@ class Store:
     def get(self, condition: Condition, seeds: list[int]) -> Iterator[tuple[int, Result]]:
         "Those of `seeds` that are stored, with their results. A damaged run is reported and left out."
         self._sources.setdefault(type(condition), condition.source)
-        for seed, result in _results(self.database, key_of(condition), seeds):
-            if result is not None:
-                yield seed, result
-            else:
-                message = f"the stored run of {condition!r}, seed {seed}, is damaged; recomputing it"
-                warnings.warn(message, stacklevel=2)
+        return _results(self.database, key_of(condition), seeds, condition)
 
     def put(self, runs: list[tuple[Condition, int, Result]]) -> None:
         "Keep some finished runs."
@@ -126,8 +127,7 @@ class Store:
 
     def counts(self) -> list[tuple[str, str, int]]:
         "The number of runs for each model and source."
-        query = "SELECT model, source, count(*) FROM runs JOIN conditions USING (key) GROUP BY 1, 2"
-        return self.database.rows(query)
+        return self.database.rows(_COUNTS)
 
     def remove(self, model: str, source: str) -> None:
         "Delete the runs made by one version of a model, and give the space back."
@@ -139,7 +139,7 @@ class Store:
             for seed, result in runs_of(self, filed).items():
                 yield filed.model, filed.source, json.loads(filed.text), seed, result
 
-# %% ../../nbs/run/04_store.ipynb #1dd61250
+# %% ../../nbs/run/04_store.ipynb #007bf2e1
 def filings(store: Store) -> list[Filing]:
     "Every condition in a store. One whose record is damaged is reported and left out."
     found = []
@@ -154,7 +154,4 @@ def filings(store: Store) -> list[Filing]:
 
 def runs_of(store: Store, filed: Filing) -> dict[int, Result]:
     "The runs of a filed condition, by seed. A damaged one is reported and left out."
-    runs = dict(_results(store.database, filed.key, _seeds(store.database, filed.key)))
-    if damaged := [seed for seed, result in runs.items() if result is None]:
-        warnings.warn(f"{store.path}: left out damaged runs of {filed.model}, seeds {damaged}", stacklevel=2)
-    return {seed: result for seed, result in runs.items() if result is not None}
+    return dict(_results(store.database, filed.key, _seeds(store.database, filed.key), filed.model))
