@@ -40,25 +40,27 @@ from inherit_nb.run.specs import (
 )
 from .written import as_written
 
-# %% ../../nbs/run/02_cube.ipynb #6476cedd
+# %% ../../nbs/run/02_cube.ipynb #4ab33559
 def endpoints(cube: xr.Dataset, **options: Any) -> xr.Dataset:
     "One number for each run and condition, as the cube's model defines them."
     cube, model = checked_cube(cube), model_of(cube)
     fields = set(specs(cube)[0]) - set(model.variables) - set(cube.xindexes)
     users_own = fields & set(cube.variables) - set(field_coordinates(cube))
     measure = resolve(model.endpoints) if isinstance(model.endpoints, str) else model.endpoints
-    ends = measure(with_fields(cube.drop_vars(users_own)), **options)
-    kept = {
-        name: cube.variables[name]
-        for name in ("seed", "spec", "spec_hash", *users_own)
-        if name in cube.coords
-    }
-    ends = ends.assign_coords({name: v for name, v in kept.items() if set(v.dims) <= set(ends.dims)})
+    try:
+        ends = measure(with_fields(cube.drop_vars(users_own)), **options)
+    except (AttributeError, KeyError) as error:
+        if dropped := [name for name in model.variables if name not in cube and repr(name) in str(error)]:
+            raise InputError(f"endpoints need the variable {dropped[0]!r}, which this cube lacks") from None
+        raise
+    for name in *users_own, *({"seed", "spec", "spec_hash"} - set(ends.coords)):
+        if name in cube.coords and set(cube[name].dims) <= set(ends.dims):
+            ends = ends.assign_coords({name: cube[name].reset_coords(drop=True)})
     if "cap" in ends.coords and "spec_hash" in ends.coords:
         ends = ends.assign_coords(run_cap=ends.variables["cap"].set_dims(ends.spec_hash.sizes).copy())
     return ends
 
-# %% ../../nbs/run/02_cube.ipynb #7406be7b
+# %% ../../nbs/run/02_cube.ipynb #128e098d
 def select(data: Data, **fields: Any) -> Data:
     "The conditions of `data` whose fields have these values."
     data = require_unmixed(data)
@@ -70,9 +72,8 @@ def select(data: Data, **fields: Any) -> Data:
         if _is_callable(wanted):
             keep = _with_function(data, values, wanted)
         else:
-            keep = _with_value(values, wanted) or _as_the_model_reads(
-                data, {i: rows[i] for i in keep}, name, wanted
-            )
+            remaining = {i: rows[i] for i in keep}
+            keep = _with_value(values, wanted) or _as_the_model_reads(data, remaining, name, wanted)
         if not keep:
             there = ", ".join(dict.fromkeys(f"{value!r:.60}" for value in shown(list(values.values()))))
             raise InputError(f"no condition has {fields}; {name} is one of: {there:.500}")

@@ -21,7 +21,7 @@ import xarray as xr
 
 from ..core.errors import InputError
 
-# %% ../../nbs/run/15_netcdf.ipynb #16c1b016
+# %% ../../nbs/run/15_netcdf.ipynb #ef5b9378
 LITERALS = "python_literals"
 
 
@@ -34,7 +34,7 @@ def _is_native(value: Any) -> bool:
         return value.ndim == 0 or (value.ndim == 1 and value.size > 1)
     return _is_storable_text(value) or type(value) is float or (type(value) is int and abs(value) < 2**63)
 
-
+# %% ../../nbs/run/15_netcdf.ipynb #d7f66893
 def packed(attrs: dict[Any, Any], owner: str = "the cube") -> dict[Any, Any]:
     "Attributes as netCDF can hold them."
     literals = {}
