@@ -96,3 +96,15 @@ def test_a_contrast_scales_with_its_endpoint(cube, name, a, b):
     values = endpoints(cube)[name]
     plain, scaled = contrast(values, a, b), contrast(100 * values, a, b)
     assert [scaled.low, scaled.high] == pytest.approx([100 * plain.low, 100 * plain.high])
+
+
+@pytest.mark.parametrize("horizon", [1, 4])
+def test_a_horizon_gives_the_endpoints_of_shorter_runs(cube, horizon):
+    shorter = {label: c.replace(generations=horizon) for label, c in DESIGN.items()}
+    expected = endpoints(simulate(shorter, range(3), workers=1, progress=False), window=1)
+    for whole_or_cut in cube, cube.sel(time=slice(horizon)):
+        ends = endpoints(whole_or_cut, window=1, horizon=horizon)
+        same_numbers(expected, ends)
+        assert set(ends.cap.values) == {horizon}
+    with pytest.raises(InputError, match="from 1 to 20"):
+        endpoints(cube, horizon=21)

@@ -10,7 +10,7 @@ import xarray as xr
 
 from ..core.errors import InputError
 
-# %% ../../nbs/forage/11_endpoints.ipynb #b6549f32
+# %% ../../nbs/forage/11_endpoints.ipynb #5064b144
 def _runs_held(cube: xr.Dataset, success: xr.DataArray, last: xr.DataArray) -> xr.DataArray:
     "Which runs the cube holds. Each must have every generation up to its `last`."
     if "time" in cube.mean_fitness.dims and "time" not in last.dims:
@@ -18,7 +18,25 @@ def _runs_held(cube: xr.Dataset, success: xr.DataArray, last: xr.DataArray) -> x
         whole = cube.mean_fitness.where(cube.time <= last).count("time") == last
         if (whole | ~held).all():
             return held
-    raise InputError("endpoints need every generation of each run: take them before selecting along time")
+    raise InputError(
+        "endpoints need every generation of each run: use horizon instead of selecting along time"
+    )
+
+# %% ../../nbs/forage/11_endpoints.ipynb #fe2a3b46
+def _lengths(cube: xr.Dataset, window: int, horizon: int | None) -> xr.DataArray:
+    "How many generations of each condition count."
+    generations, shortest = cube.generations, int(cube.generations.min())
+    if horizon is not None:
+        if horizon not in range(1, shortest + 1):
+            raise InputError(
+                f"horizon must be a whole number of generations from 1 to {shortest} (got {horizon})"
+            )
+        generations = generations.clip(max=horizon)
+    if not (window >= 1 and window % 1 == 0):
+        raise InputError(f"window must be a whole number of generations, at least 1 (got {window})")
+    if (cube.threshold.isnull() & (generations < window)).any():
+        raise InputError(f"late_fitness needs at least {window} generations: raise generations")
+    return generations
 
 # %% ../../nbs/forage/11_endpoints.ipynb #2233b263
 _OF_SUCCESS = "with threshold=None a run cannot succeed; use late_fitness, or set a threshold"
@@ -35,16 +53,12 @@ def _endpoint(
         values = values.where(ran & has)
     return values.drop_attrs(deep=False).assign_attrs(attrs)
 
-# %% ../../nbs/forage/11_endpoints.ipynb #ef2f2ec5
-def forage_endpoints(cube: xr.Dataset, window: int = 20) -> xr.Dataset:
+# %% ../../nbs/forage/11_endpoints.ipynb #d041908b
+def forage_endpoints(cube: xr.Dataset, window: int = 20, horizon: int | None = None) -> xr.Dataset:
     "The endpoints of every run. `late_fitness` is the mean over the last `window` generations."
-    generations, stops = cube.generations, cube.threshold.notnull()
-    if window < 1:
-        raise InputError(f"window must be at least 1 generation (got {window})")
-    if (~stops & (generations < window)).any():
-        raise InputError(f"late_fitness needs at least {window} generations: raise generations")
+    generations, stops = _lengths(cube, window, horizon), cube.threshold.notnull()
     when = cube.success_generation
-    success = when >= 1
+    success = (when >= 1) & (when <= generations)
     last = when.where(success, generations)
     ran = _runs_held(cube, success, last)
     late = cube.mean_fitness.where((cube.time > generations - window) & (cube.time <= generations)).mean(
