@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['Status', 'VERDICTS', 'Check', 'Claim', 'weakest', 'judge', 'verdict_of_each']
 
-# %% ../../nbs/replication/03_claims.ipynb #71208d2b
-from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple
+# %% ../../nbs/replication/03_claims.ipynb #cb997117
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
 from ..core.errors import InputError, require_known
 
-# %% ../../nbs/replication/03_claims.ipynb #d63c6523
+# %% ../../nbs/replication/03_claims.ipynb #fc2def06
 Status = Literal["holds", "fails", "undecided", "untestable", "new finding"]
 
 
@@ -22,6 +22,10 @@ class Check(NamedTuple):
 
     ours: str
     status: Status
+    rehearse: Callable[..., Any] | None = None  # for a placed figure: see "Testing the test"
+
+    def __repr__(self) -> str:
+        return f"{self.status}: {self.ours}"
 
 
 class Claim(NamedTuple):
