@@ -33,19 +33,20 @@ def split(seeds: int, ours: int, splits: int, rng: np.random.Generator) -> Split
     dealt = rng.permuted(np.tile(np.arange(seeds), (splits, 1)), axis=1)
     return Splits(dealt[:, :PAPER_SEEDS], dealt[:, PAPER_SEEDS : PAPER_SEEDS + ours])
 
-# %% ../../nbs/replication/07_calibration.ipynb #284590c0
+# %% ../../nbs/replication/07_calibration.ipynb #f5ed7f85
 def flagged_conditions(theirs: xr.Dataset, ours: xr.Dataset, splits: Splits) -> np.ndarray:
     "Whether each condition is discrepant in each split. Both sides are `measures` of the same conditions."
     figures = {name: theirs[name].values[:, splits.theirs].sum(-1) for name in COUNTS}
     figures |= {name: theirs[name].values[:, splits.theirs].mean(-1) for name in ROUNDING}
     runs = {name: ours[name].values[:, splits.ours] for name in figures}
-    return np.min(list(p_values(runs, figures, PAPER_SEEDS).values()), axis=0) < LEVEL
+    return np.min(list(p_values(runs, figures, PAPER_SEEDS, int(ours.cap)).values()), axis=0) < LEVEL
 
 
 def flagged_figures(claims: Iterable[Claim], splits: Splits) -> np.ndarray:
     "Whether each placed figure of these claims fails in each split."
     checks = [check for claim in claims for check in claim.checks.values()]
-    return np.array([check.rehearse(splits.theirs, splits.ours) for check in checks if check.rehearse])
+    failed = [check.rehearse(splits.theirs, splits.ours) for check in checks if check.rehearse]
+    return np.array(failed, bool).reshape(-1, len(splits.ours))
 
 # %% ../../nbs/replication/07_calibration.ipynb #3d1191a1
 class Fault(NamedTuple):

@@ -43,7 +43,7 @@ ROUNDING = {
     "norm_sum": 0.005,
 }
 
-# %% ../../nbs/replication/01_published.ipynb #2503d47e
+# %% ../../nbs/replication/01_published.ipynb #28dafd96
 def published(experiment: str | None = None) -> pd.DataFrame:
     "The conditions and results of one experiment of the paper, or of all."
     table = _table()
@@ -56,7 +56,7 @@ def published(experiment: str | None = None) -> pd.DataFrame:
 @cache
 def _table() -> pd.DataFrame:
     path = ROOT / "data" / "published" / "lattice-published.csv"
-    raw = pd.read_csv(path, float_precision="round_trip")  # the step norm needs every digit
+    raw = pd.read_csv(path, dtype={"step_norm": str, "norm_cap": str})  # these need every digit
     conditions = [_condition(row) for row in raw.to_dict("records")]
     labels = [f"{name}: {describe(c)}" for name, c in zip(raw.experiment, conditions)]
     return raw[["experiment", *COUNTS, *ROUNDING]].assign(condition=conditions).set_axis(labels)

@@ -6,22 +6,25 @@
 __all__ = ['Arrays', 'FEW', 'LEVEL', 'INFORMATIVE_AUC', 'measures', 'summarise', 'predictions', 'total_of_kind', 'p_values',
            'judge_conditions', 'detectable_auc']
 
-# %% ../../nbs/replication/06_verdicts.ipynb #82f0feba
+# %% ../../nbs/replication/06_verdicts.ipynb #1eccbe53
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..core.errors import InputError
 from .placing import Prediction, Total, count_p, predict, total_like
 from .published import COUNTS, PAPER_SEEDS, ROUNDING
 from ..run.cube import endpoints
 
-# %% ../../nbs/replication/06_verdicts.ipynb #9a9689a1
+# %% ../../nbs/replication/06_verdicts.ipynb #ddbf3940
 def measures(cube: xr.Dataset) -> xr.Dataset:
-    "The eight published measures, by condition and run."
+    "The eight published measures, by condition and run. The coordinate `cap` is the length of a run."
     ends = endpoints(cube)
-    runs = xr.Dataset(coords={"condition": cube.condition.values})
+    if np.ptp(ends.cap.values) or ends.auc.isnull().any():
+        raise InputError("to be compared with a paper, every run must be whole and of one length")
+    runs = xr.Dataset(coords={"condition": cube.condition.values, "cap": ends.cap.values[0]})
     for name in (*COUNTS, *ROUNDING):
         values = (ends if name in ends else cube)[name].transpose("condition", "run").values
         runs[name] = ("condition", "run"), values.astype(int if name in COUNTS else float)
@@ -30,13 +33,14 @@ def measures(cube: xr.Dataset) -> xr.Dataset:
 
 def summarise(runs: xr.Dataset) -> pd.DataFrame:
     "The counts and the means of each condition."
-    return runs[list(COUNTS)].sum("run").assign(runs[list(ROUNDING)].mean("run")).to_dataframe()
+    counts, means = runs[list(COUNTS)].sum("run"), runs[list(ROUNDING)].mean("run")
+    return counts.assign(means).drop_vars("cap").to_dataframe()
 
-# %% ../../nbs/replication/06_verdicts.ipynb #f5c8d064
+# %% ../../nbs/replication/06_verdicts.ipynb #4aded932
 Arrays = Mapping[str, np.ndarray]  # by measure, with conditions along the first axis
 
 
-def predictions(runs: Arrays, figures: Arrays, trials: int) -> dict[str, Prediction]:
+def predictions(runs: Arrays, figures: Arrays, trials: int, cap: int) -> dict[str, Prediction]:
     "Where each published mean should lie, given the published counts."
     established, extinct = runs["established"] == 1, runs["extinct"] == 1
     died = np.minimum(figures["extinct"], trials - figures["established"])
@@ -46,18 +50,20 @@ def predictions(runs: Arrays, figures: Arrays, trials: int) -> dict[str, Predict
         "waiting": (~established & ~extinct, trials - figures["established"] - died),
     }
     return {
-        name: predict([total_of_kind(name, runs[name], kind, *kinds[kind]) for kind in kinds], rounding)
+        name: predict([total_of_kind(name, runs[name], kind, *kinds[kind], cap) for kind in kinds], rounding)
         for name, rounding in ROUNDING.items()
     }
 
-# %% ../../nbs/replication/06_verdicts.ipynb #802bc49b
+# %% ../../nbs/replication/06_verdicts.ipynb #34807bd6
 FEW = 5
 
 
-def total_of_kind(name: str, values: np.ndarray, kind: str, ours: np.ndarray, trials: np.ndarray) -> Total:
+def total_of_kind(
+    name: str, values: np.ndarray, kind: str, ours: np.ndarray, trials: np.ndarray, cap: int
+) -> Total:
     "What the paper's `trials` runs of one kind should add up to. `ours` marks our runs of that kind."
     if name == "capped_time" and kind != "established":
-        return Total(trials, trials * values.max(), slack=0, variance=0, freedom=1)
+        return Total(trials, trials * cap, slack=0, variance=0, freedom=1)
     if name == "capped_time":
         known = total_like(values, trials, ours, reach=values.max(-1, where=ours, initial=0))
     elif name == "late_occupancy" and kind == "waiting":
@@ -70,25 +76,27 @@ def total_of_kind(name: str, values: np.ndarray, kind: str, ours: np.ndarray, tr
     enough = ours.sum(-1) >= FEW
     return Total(*(np.where(enough, a, b) for a, b in zip(known, unknown)))
 
-# %% ../../nbs/replication/06_verdicts.ipynb #e96b1ae8
+# %% ../../nbs/replication/06_verdicts.ipynb #622bb4a5
 LEVEL, INFORMATIVE_AUC = 0.05 / (164 * 8), 0.1
 
 
-def p_values(runs: Arrays, figures: Arrays, trials: int) -> dict[str, np.ndarray]:
+def p_values(runs: Arrays, figures: Arrays, trials: int, cap: int) -> dict[str, np.ndarray]:
     "A p-value for each of the eight figures."
     seeds = runs["auc"].shape[-1]
     counts = {name: count_p(figures[name], trials, runs[name].sum(-1), seeds) for name in COUNTS}
-    return counts | {name: mean.p(figures[name]) for name, mean in predictions(runs, figures, trials).items()}
+    return counts | {
+        name: mean.p(figures[name]) for name, mean in predictions(runs, figures, trials, cap).items()
+    }
 
 
 def judge_conditions(ours: xr.Dataset, paper: pd.DataFrame, trials: int = PAPER_SEEDS) -> pd.DataFrame:
     "A verdict for each condition of `ours`. The row of `paper` with its label summarises `trials` runs."
-    paper = paper.loc[ours.condition.values]
+    paper, cap = paper.loc[ours.condition.values], int(ours.cap)
     runs = {name: ours[name].values for name in (*COUNTS, *ROUNDING)}
     figures = {name: paper[name].to_numpy() for name in runs}
-    p = pd.DataFrame(p_values(runs, figures, trials), paper.index)
+    p = pd.DataFrame(p_values(runs, figures, trials, cap), paper.index)
     table = pd.DataFrame({"verdict": "consistent", "least likely": p.idxmin(axis=1), "p": p.min(axis=1)})
-    for name, mean in predictions(runs, figures, trials).items():
+    for name, mean in predictions(runs, figures, trials, cap).items():
         table[f"detectable {name}"] = mean.detectable(LEVEL)
     table.loc[table["detectable auc"] > INFORMATIVE_AUC, "verdict"] = "uninformative"
     table.loc[table.p < LEVEL, "verdict"] = "discrepant"
