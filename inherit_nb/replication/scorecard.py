@@ -89,7 +89,7 @@ def _tally(verdicts: pd.Series, phrases: dict[str, tuple[str, str]], even_if_non
             parts.append(f"{n} {several}" if n > 1 else f"{n or 'none'} {one}")
     return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else parts[0]
 
-# %% ../../nbs/replication/08_scorecard.ipynb #b4d651b8
+# %% ../../nbs/replication/08_scorecard.ipynb #dd86b843
 def flagged_experiments(card: Scorecard) -> list[str]:
     "The experiments with a discrepant condition, or a claim that is not replicated."
     conditions = card.paper.experiment[card.conditions.verdict == "discrepant"]
@@ -98,11 +98,13 @@ def flagged_experiments(card: Scorecard) -> list[str]:
 
 
 def answer(card: Scorecard) -> str:
-    "Two sentences that say whether the paper replicates."
+    "One or two sentences that say whether the paper replicates."
     if not card.comparable:
         return (
             f"These runs differ from the paper's, so its {len(card.paper)} conditions are all uninformative."
         )
+    if card.seeds < PAPER_SEEDS:
+        return f"The paper's figures can be judged only with {PAPER_SEEDS} seeds or more, and these runs have {card.seeds}."
     flagged, claims = flagged_experiments(card), card.claim_verdicts.verdict
     if flagged:
         opening = f"Our {card.seeds} seeds disagree with the paper in {' and '.join(flagged)}"

@@ -76,7 +76,7 @@ def total_of_kind(
     enough = ours.sum(-1) >= FEW
     return Total(*(np.where(enough, a, b) for a, b in zip(known, unknown)))
 
-# %% ../../nbs/replication/06_verdicts.ipynb #622bb4a5
+# %% ../../nbs/replication/06_verdicts.ipynb #1c4f5a48
 LEVEL, INFORMATIVE_AUC = 0.05 / (164 * 8), 0.1
 
 
@@ -100,6 +100,8 @@ def judge_conditions(ours: xr.Dataset, paper: pd.DataFrame, trials: int = PAPER_
         table[f"detectable {name}"] = mean.detectable(LEVEL)
     table.loc[table["detectable auc"] > INFORMATIVE_AUC, "verdict"] = "uninformative"
     table.loc[table.p < LEVEL, "verdict"] = "discrepant"
+    if ours.sizes["run"] < trials:
+        return table.assign(verdict="uninformative", p=np.nan)
     return table
 
 # %% ../../nbs/replication/06_verdicts.ipynb #e717c1e8

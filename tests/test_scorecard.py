@@ -1,0 +1,124 @@
+"The scorecard seldom flags a right engine, finds wrong ones, and agrees with each experiment's own report."
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from inherit_nb import InputError, Lattice, load, simulate
+from inherit_nb.core.paths import ROOT
+from inherit_nb.replication.calibration import FAULTS, flagged_conditions, plant, split
+from inherit_nb.replication.lattice_claims import paper_for
+from inherit_nb.replication.published import PAPER, counterparts, published
+from inherit_nb.replication.scorecard import (
+    Scorecard,
+    answer,
+    false_alarms,
+    faulty_label,
+    first_seeds_differ,
+    limits,
+    scorecard_design,
+)
+from inherit_nb.replication.verdicts import judge_conditions, measures, summarise
+from inherit_nb.run.cube import blank_cube
+
+
+def saved(name):
+    return load(ROOT / "reports" / name / "cube.nc")
+
+
+@pytest.fixture(scope="module")
+def card():
+    return Scorecard(saved("replication"))
+
+
+@pytest.fixture(scope="module")
+def first_twenty(card):
+    return Scorecard(card.cube.isel(run=slice(20)))
+
+
+def test_the_design_has_the_labels_of_the_saved_cube(card):
+    assert list(scorecard_design().index) == list(card.cube.condition.values)
+
+
+@pytest.mark.parametrize("splits", [400, pytest.param(2000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("against", [20, 40])
+def test_few_splits_raise_a_false_alarm(card, against, splits):
+    assert false_alarms(card, against, splits, seed=2027)["either"] <= 0.05
+
+
+@pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"bounds ignored"}))
+def test_twenty_faulty_seeds_are_told_from_twenty_right_ones(card, fault):
+    planted = list(plant(FAULTS[fault]))
+    faulty = card.measures.sel(condition=[faulty_label(fault, label) for label in planted])
+    splits = split(card.seeds, 20, 50, np.random.default_rng(2027))
+    assert flagged_conditions(card.ours.sel(condition=planted), faulty, splits).any(0).mean() >= 0.8
+
+
+def test_a_split_is_judged_as_the_paper_is(card):
+    wrong = card.ours.assign(births=1.02 * card.ours.births)
+    splits = split(card.seeds, 20, 3, np.random.default_rng(0))
+    for flagged, theirs, ours in zip(flagged_conditions(card.ours, wrong, splits).T, *splits):
+        verdicts = judge_conditions(wrong.isel(run=ours), summarise(card.ours.isel(run=theirs))).verdict
+        assert 0 < flagged.sum() < len(flagged) and list(flagged) == list(verdicts == "discrepant")
+
+
+@pytest.mark.parametrize("name", PAPER)
+def test_a_report_has_the_verdicts_of_the_scorecards_first_twenty_seeds(first_twenty, name):
+    expected = first_twenty.checks[first_twenty.checks.experiment == name].drop(columns="experiment")
+    assert paper_for(name, saved(name)).claims().to_dict("records") == expected.to_dict("records")
+
+
+def test_a_claim_whose_verdict_depends_on_the_seeds_says_so(card):
+    differing = first_seeds_differ(card)
+    assert differing.values.tolist() == [
+        ["not replicated", "replicated", "replicated"],
+        ["discrepant", "consistent", "consistent"],
+    ]
+    assert "first 20" in card.checks.set_index("claim").note[differing.index[0]].iloc[0]
+    assert card.paper.experiment[differing.index[1]] == "cutoff"
+
+
+def test_the_answer_names_what_is_flagged(card, first_twenty):
+    assert answer(card).startswith("The paper replicates") and "none is discrepant" in answer(card)
+    assert "28 are replicated" in answer(card) and "1 gives way to a new finding" in answer(card)
+    assert "disagree with the paper in cutoff" in answer(first_twenty)
+
+
+def test_two_seeds_replicate_nothing_that_needs_a_figure(card):
+    few = Scorecard(card.cube.isel(run=slice(2)))
+    assert set(few.conditions.verdict) == {"uninformative"}
+    assert answer(few).startswith("The paper's figures can be judged only with 20 seeds")
+
+
+def test_shorter_runs_say_nothing_about_the_paper():
+    design = {label: c.replace(sweeps=800) for label, c in scorecard_design().condition.items()}
+    short = Scorecard(blank_cube(design))
+    assert set(short.conditions.verdict) == {"uninformative"} and short.checks.empty
+    assert "164 conditions are all uninformative" in answer(short)
+
+
+def test_the_papers_seeds_are_the_limit_where_its_runs_vary_most(card):
+    table = limits(card)
+    assert list(table.index) == list(card.conditions.index[card.conditions.verdict == "uninformative"])
+    spread = card.ours.auc.std("run").to_pandas()[table.index].groupby(table.limit).median()
+    assert spread["the paper's seeds"] > 2 * spread["our seeds"]
+
+
+def test_a_cube_saved_before_a_field_existed_still_has_counterparts():
+    cube = blank_cube(dict(published("controls").condition))
+    older = [
+        json.dumps({k: v for k, v in json.loads(text).items() if k not in ("stop", "mutate")})
+        for text in cube.spec.values
+    ]
+    pd.testing.assert_frame_equal(
+        counterparts(cube.assign_coords(spec=("condition", older)), "controls"), published("controls")
+    )
+
+
+def test_stopped_runs_are_not_the_papers():
+    stopped = {label: c.replace(stop="established") for label, c in published("controls").condition.items()}
+    assert counterparts(blank_cube(stopped), "controls").empty
+    with pytest.raises(InputError, match="whole"):
+        measures(simulate({"stopped": Lattice(size=8, sweeps=1000, stop="established")}, [0], progress=False))
