@@ -207,7 +207,8 @@ def test_claims_about_both_sides_can_fail(our_runs, experiment, column, value, s
     def runs(direction, **fields):
         return our_runs[experiment](direction, **fields).assign(**{column: value})
 
-    assert verdict_of_each(judge(CLAIMS[experiment](runs)))[statement] == "not replicated"
+    judged = judge(CLAIMS[experiment](runs))
+    assert set(judged.status[judged.claim == statement]) == {"fails"}
 
 
 def test_each_run_with_a_quota_is_replayed_beside_its_twin(our_runs, replays, monkeypatch):
