@@ -49,9 +49,9 @@ def lead(runs: Runs, **fields: Any) -> pd.Series:
     "By how many sweeps directed establishes before rotated: rotated minus directed capped time."
     return runs("rotated", **fields).capped_time - runs("directed", **fields).capped_time
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #b236e627
+# %% ../../nbs/replication/05_lattice_claims.ipynb #fc629b3e
 def controls(runs: Runs) -> Iterator[Claim]:
-    "Does direction matter when updates are unlimited?"
+    "Does inheriting what was learned help when updates are unlimited?"
     yield Claim(
         "Without a quota, directed establishes sooner than rotated",
         {"by 1,750 sweeps [1,650, 1,850]": effect_is(lead(runs, step_norm=Q), 1750)},
@@ -76,7 +76,7 @@ def _quota_of_512(runs: Runs) -> Iterator[Claim]:
     fair = {f"{d}: none, in any run": always(of[d].unreachable_share == 0) for d in ("directed", "rotated")}
     yield Claim("Only the weak controls waste part of their steps on states that cannot occur", weak | fair)
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #e2ad0443
+# %% ../../nbs/replication/05_lattice_claims.ipynb #bdd79e30
 def quota(runs: Runs) -> Iterator[Claim]:
     "Does inheriting what was learned beat a fair random control?"
     yield from _quota_of_512(runs)
@@ -96,7 +96,7 @@ def quota(runs: Runs) -> Iterator[Claim]:
 
 
 def representation(runs: Runs) -> Iterator[Claim]:
-    "Does the advantage depend on how finely states are binned?"
+    "Does inherited learning still help when individuals sense their world coarsely?"
     yield Claim(
         "With 4 bins, directed still establishes sooner than rotated",
         {
@@ -121,9 +121,9 @@ NOTHING_TO_REPLICATE = (
     "finding of ours where it does not. A report with few seeds may leave open what the scorecard finds."
 )
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #0dfdf23e
+# %% ../../nbs/replication/05_lattice_claims.ipynb #df429d74
 def expression(runs: Runs) -> Iterator[Claim]:
-    "Must inherited preferences be expressed to help?"
+    "Must newborns start with their inherited preferences to gain from them?"
     usual, quick = _cost_of_erasure(runs, "directed", 0.2), _cost_of_erasure(runs, "directed", 0.8)
     yield Claim(
         "At a learning rate of 0.2, erasing preferences sets directed back",
@@ -155,9 +155,9 @@ def expression(runs: Runs) -> Iterator[Claim]:
         NOTHING_TO_REPLICATE,
     )
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #b752d0a3
+# %% ../../nbs/replication/05_lattice_claims.ipynb #3e30d4f8
 def ecology(runs: Runs) -> Iterator[Claim]:
-    "Does the advantage hold in other ecologies?"
+    "Does inherited learning help in other ecologies?"
     base: dict[str, Any] = {"step_norm": Q, "quota": 1024}
     yield Claim(
         "Directed establishes sooner than rotated in three other ecologies",
@@ -198,9 +198,9 @@ def same_updates(limited: Lattice, other: Lattice, seed: int) -> bool:
     second.advance(first.t)
     return np.array_equal(first.updates(), second.updates()[: limited.quota])
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #a8e61dc6
+# %% ../../nbs/replication/05_lattice_claims.ipynb #46f02696
 def native(runs: Runs) -> Iterator[Claim]:
-    "Does the advantage survive without fixed-norm steps?"
+    "Does inherited learning still help when steps keep their natural size?"
     yield Claim(
         "Without a quota, directed establishes sooner than rotated on every seed",
         {f"{_named(setting)}: 20 of 20": count(lead(runs, **setting) > 0, 20) for setting in SETTINGS},
@@ -227,13 +227,13 @@ def native(runs: Runs) -> Iterator[Claim]:
         {"in a replay of each condition's first seed": always(same)},
     )
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #e3e7ea1a
+# %% ../../nbs/replication/05_lattice_claims.ipynb #a18753a1
 NARROW, WIDE = (-0.62, 0.42), (-1, 1)
 BOUNDED: dict[str, Any] = {"child_share": 0.65, "norm_cap": Q, "bounds": NARROW}
 
 
 def stability(runs: Runs) -> Iterator[Claim]:
-    "Is the advantage an artefact of runaway values?"
+    "Does inherited learning still help when inherited values cannot run away?"
     for limit, bounds in {"a norm cap": None, "narrow bounds": NARROW, "wide bounds": WIDE}.items():
         yield Claim(
             f"With {limit} and no quota, directed still establishes sooner than rotated",
@@ -284,12 +284,12 @@ def cutoff(runs: Runs) -> Iterator[Claim]:
         },
     )
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #777f3010
+# %% ../../nbs/replication/05_lattice_claims.ipynb #a0e83200
 RELEASES = (0, 107, 214, 321, 429, 536, 643, 750)
 
 
 def staging(runs: Runs) -> Iterator[Claim]:
-    "Does spending the same quota later help?"
+    "Does spending the same quota of updates later help?"
     base = {"step_norm": 0.02, "bounds": NARROW, "quota": 1024, "child_share": 0.65}
     never, gain = {}, {}
     for d in ("directed", "rotated"):
