@@ -10,7 +10,7 @@ from inherit_nb.lattice.model import Lattice
 from inherit_nb.replication import lattice_claims
 from inherit_nb.replication.claims import judge, verdict_of_each
 from inherit_nb.replication.lattice_claims import CLAIMS, runs_in
-from inherit_nb.replication.published import COUNTS, PAPER, published
+from inherit_nb.replication.published import COUNTS, PAPER, measures, published
 
 # For each claim, its checks as (kind, what the scorecard's 60 seeds give, the paper's figure).
 # What the seeds give is a count, a maximum or a mean, as version 0.1.0 reported it.
@@ -47,10 +47,12 @@ MEANINGS = {
         ("effect_is", 15447, 15800),
         ("effect_is", 0.273, 0.232),
     ],
-    "A learning rate of 0.8 removes most of that delay": [("effect_is", 15047, 15400)],
+    "A learning rate of 0.8 removes most of the delay that erasure causes": [("effect_is", 15047, 15400)],
     "If newborns cannot learn, erased populations die out": [ALL, ALL],
     "If preferences are kept, directed establishes sooner when newborns cannot learn": above_zero(1327),
-    "Erasure is not shown to cost directed more AUC than rotated, or less": [("none_shown", 0.0822, None)],
+    "Erasure is not shown to cost directed and rotated different amounts of AUC": [
+        ("none_shown", 0.0822, None)
+    ],
     "Directed establishes sooner than rotated in three other ecologies": above_zero(757, 1670, 1390),
     "With a child's share of 0.65, rotated establishes sooner than directed": above_zero(16113),
     "At a mortality of 0.01, every population dies out": [ALL, ALL, ALL],
@@ -59,7 +61,9 @@ MEANINGS = {
     "With a quota of 1,024, rotated establishes sooner than directed in three settings": above_zero(
         10257, 17293, 11007
     ),
-    "In the last of those settings, directed still has the higher AUC": above_zero(0.0212),
+    "With a quota, a child's share of 0.5 and λ = 0.25, directed still has the higher AUC": above_zero(
+        0.0212
+    ),
     "Runs with and without a quota share their first 1,024 updates": [("always", 12, None)],
     "With a norm cap and no quota, directed still establishes sooner than rotated": above_zero(
         1680, 1510, 1740, 723, 780, 853
@@ -80,7 +84,7 @@ MEANINGS = {
         ("effect_is", 17950, 15930),
         ("effect_is", 4250, 6520),
     ],
-    "Before that cutoff, directed makes more updates than rotated": [
+    "Before a cutoff at sweep 750, directed makes more updates than rotated": [
         ("about", 3913, 3910),
         ("about", 1082, 1094),
     ],
@@ -97,8 +101,8 @@ SUMMARIES |= dict.fromkeys(["about", "effect_is", "positive", "none_shown"], np.
 
 @pytest.fixture(scope="module")
 def our_runs():
-    cube = load(ROOT / "reports" / "replication" / "cube.nc")
-    return {name: runs_in(cube.sel(condition=list(published(name).index)), name) for name in PAPER}
+    ours = measures(load(ROOT / "reports" / "replication" / "cube.nc"))
+    return {name: runs_in(ours.sel(condition=list(published(name).index)), name) for name in PAPER}
 
 
 @pytest.fixture

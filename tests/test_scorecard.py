@@ -10,7 +10,7 @@ from inherit_nb import InputError, Lattice, load, simulate
 from inherit_nb.core.paths import ROOT
 from inherit_nb.replication.calibration import FAULTS, flagged_conditions, plant, split
 from inherit_nb.replication.lattice_claims import paper_for
-from inherit_nb.replication.published import PAPER, counterparts, published
+from inherit_nb.replication.published import PAPER, counterparts, measures, published
 from inherit_nb.replication.scorecard import (
     Scorecard,
     answer,
@@ -20,7 +20,7 @@ from inherit_nb.replication.scorecard import (
     limits,
     scorecard_design,
 )
-from inherit_nb.replication.verdicts import judge_conditions, measures, summarise
+from inherit_nb.replication.verdicts import judge_conditions, summarise
 from inherit_nb.run.cube import blank_cube
 
 

@@ -12,7 +12,7 @@ from ..analysis.sections import reading
 from ..stats.effects import Effect
 from ..stats.numbers import number
 
-# %% ../../nbs/replication/09_answers.ipynb #884bee11
+# %% ../../nbs/replication/09_answers.ipynb #08b3b183
 def _sides(introduce: bool) -> tuple[str, str]:
     if introduce:
         return "populations that inherit what was learned (directed)", "a fair random control (rotated)"
@@ -25,10 +25,12 @@ def race(effect: Effect, introduce: bool = True) -> str:
     if effect.low > 0:
         return f"{directed} filled the lattice sooner than {rotated}, by {effect.words('sweeps')}"
     if effect.high < 0:
-        return f"{directed} filled the lattice later than {rotated}, by {(-effect).words('sweeps')}"
+        return (
+            f"{directed} filled the lattice later than {rotated}, if at all, by {(-effect).words('sweeps')}"
+        )
     return f"these runs do not tell {directed} from {rotated}, as rotated minus directed time is {effect.words('sweeps')}"
 
-# %% ../../nbs/replication/09_answers.ipynb #f18b842c
+# %% ../../nbs/replication/09_answers.ipynb #7d4903d3
 def races(effects: Mapping[str, Effect], introduce: bool = True) -> str:
     "A clause that sums up one race in each of some named settings."
     directed, rotated = _sides(introduce)
@@ -41,7 +43,8 @@ def races(effects: Mapping[str, Effect], introduce: bool = True) -> str:
     if won:
         clause += f", by {_range(won)} sweeps"
     if lost:
-        clause += f", and later in {len(lost)} ({'; '.join(lost)}), by {_range(lost.values())} sweeps"
+        where = f"1 ({next(iter(lost))})" if len(lost) == 1 else len(lost)
+        clause += f", and later, if at all, in {where}, by {_range(lost.values())} sweeps"
     notes = ["each 95% interval excludes zero"]
     if doubtful := sum(bool(effect.caution) for effect in decided):
         notes.append(f"but {doubtful} {'rests' if doubtful == 1 else 'rest'} on few seeds")

@@ -7,7 +7,7 @@ __all__ = ['Runs', 'NOTHING_TO_REPLICATE', 'SETTINGS', 'NARROW', 'WIDE', 'BOUNDE
            'runs_in', 'lead', 'controls', 'quota', 'representation', 'expression', 'ecology', 'same_updates', 'native',
            'stability', 'cutoff', 'staging', 'claims_on', 'Paper', 'paper_for']
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #9f57590b
+# %% ../../nbs/replication/05_lattice_claims.ipynb #a44beab3
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
@@ -21,26 +21,21 @@ from ..lattice.parameters import Q
 from ..lattice.simulation import Simulation
 from .checks import about, always, as_large_as, count, effect_is, none_shown, positive
 from .claims import Claim, judge
-from .published import counterparts, published
-from ..run.cube import endpoints
+from .published import counterparts, measures, published
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #39a2e28e
+# %% ../../nbs/replication/05_lattice_claims.ipynb #03c81cd4
 Runs = Callable[..., pd.DataFrame]
 
 
-def runs_in(cube: xr.Dataset, experiment: str) -> Runs:
-    "A function from a direction and fields to the runs of that published condition in `cube`."
-    position = {
-        c: list(cube.condition.values).index(label)
-        for label, c in counterparts(cube, experiment).condition.items()
-    }
-    both = {**cube.drop_dims("time").data_vars, **endpoints(cube).data_vars}
-    columns = {name: values.transpose("condition", "run").values for name, values in both.items()}
-    seeds = cube.seed.broadcast_like(cube.births).transpose("condition", "run").values
+def runs_in(ours: xr.Dataset, experiment: str) -> Runs:
+    "A function from a direction and fields to the runs of that published condition in some `measures`."
+    label_of = {condition: label for label, condition in counterparts(ours, experiment).condition.items()}
 
     def runs(direction: str, **fields: Any) -> pd.DataFrame:
-        i = position[Lattice(direction=direction, **fields)]
-        return pd.DataFrame({name: rows[i] for name, rows in columns.items()}, seeds[i], dtype=float)
+        chosen = ours.sel(condition=label_of[Lattice(direction=direction, **fields)])
+        return pd.DataFrame({name: chosen.variables[name].values for name in ours.data_vars}).set_index(
+            "seed"
+        )
 
     return runs
 
@@ -105,7 +100,7 @@ def representation(runs: Runs) -> Iterator[Claim]:
         },
     )
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #bb20d2f7
+# %% ../../nbs/replication/05_lattice_claims.ipynb #703049b5
 def _newborns(runs: Runs, direction: str, newborn: str, rate: float) -> pd.DataFrame:
     return runs(direction, step_norm=Q, quota=512, newborn=newborn, newborn_learning_rate=rate)
 
@@ -116,12 +111,12 @@ def _cost_of_erasure(runs: Runs, direction: str, rate: float) -> pd.DataFrame:
 
 
 NOTHING_TO_REPLICATE = (
-    "The paper's interval for the interaction includes zero. That is no evidence that there is none, so this "
+    "The paper's interval for the difference in lost AUC includes zero. That is no evidence of equal losses, so this "
     "claim can never count as replicated. It is undecided where our interval includes zero too, and a new "
     "finding of ours where it does not. A report with few seeds may leave open what the scorecard finds."
 )
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #df429d74
+# %% ../../nbs/replication/05_lattice_claims.ipynb #989b5d98
 def expression(runs: Runs) -> Iterator[Claim]:
     "Must newborns start with their inherited preferences to gain from them?"
     usual, quick = _cost_of_erasure(runs, "directed", 0.2), _cost_of_erasure(runs, "directed", 0.8)
@@ -133,7 +128,7 @@ def expression(runs: Runs) -> Iterator[Claim]:
         },
     )
     yield Claim(
-        "A learning rate of 0.8 removes most of that delay",
+        "A learning rate of 0.8 removes most of the delay that erasure causes",
         {"15,400 sweeps of it [13,860, 16,680]": effect_is(usual.sweeps - quick.sweeps, 15400)},
     )
     yield Claim(
@@ -150,8 +145,8 @@ def expression(runs: Runs) -> Iterator[Claim]:
     )
     interaction = usual.auc - _cost_of_erasure(runs, "rotated", 0.2).auc
     yield Claim(
-        "Erasure is not shown to cost directed more AUC than rotated, or less",
-        {"interaction: directed's cost minus rotated's": none_shown(interaction)},
+        "Erasure is not shown to cost directed and rotated different amounts of AUC",
+        {"directed's loss of AUC minus rotated's": none_shown(interaction)},
         NOTHING_TO_REPLICATE,
     )
 
@@ -198,7 +193,7 @@ def same_updates(limited: Lattice, other: Lattice, seed: int) -> bool:
     second.advance(first.t)
     return np.array_equal(first.updates(), second.updates()[: limited.quota])
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #46f02696
+# %% ../../nbs/replication/05_lattice_claims.ipynb #7e3acde1
 def native(runs: Runs) -> Iterator[Claim]:
     "Does inherited learning still help when steps keep their natural size?"
     yield Claim(
@@ -217,7 +212,7 @@ def native(runs: Runs) -> Iterator[Claim]:
         runs("rotated", quota=1024, writeback=0.25),
     )
     yield Claim(
-        "In the last of those settings, directed still has the higher AUC",
+        "With a quota, a child's share of 0.5 and λ = 0.25, directed still has the higher AUC",
         {"directed minus rotated": positive(directed.auc - rotated.auc)},
     )
     limited = [Lattice(direction=d, quota=1024, **s) for d in ("directed", "rotated") for s in SETTINGS]
@@ -257,7 +252,7 @@ def stability(runs: Runs) -> Iterator[Claim]:
         spent | {"rotated is sweeps ahead": positive(-lead(runs, quota=1024, **BOUNDED))},
     )
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #932a8ec3
+# %% ../../nbs/replication/05_lattice_claims.ipynb #493f0ee9
 UNUSUAL_SEEDS = (
     "The size of this lead rests on a few slow rotated populations. The first 20 of the default seeds happen to "
     "have almost none, so on those alone it comes out too small and the claim is not replicated. The scorecard "
@@ -277,7 +272,7 @@ def cutoff(runs: Runs) -> Iterator[Claim]:
         UNUSUAL_SEEDS,
     )
     yield Claim(
-        "Before that cutoff, directed makes more updates than rotated",
+        "Before a cutoff at sweep 750, directed makes more updates than rotated",
         {
             f"{d}: about {updates:,}": about(runs(d, cutoff=750, **BOUNDED).updates, updates, rounding=0.5)
             for d, updates in {"directed": 3910, "rotated": 1094}.items()
@@ -307,18 +302,18 @@ def staging(runs: Runs) -> Iterator[Claim]:
         },
     )
 
-# %% ../../nbs/replication/05_lattice_claims.ipynb #7ca9b489
+# %% ../../nbs/replication/05_lattice_claims.ipynb #17956712
 CLAIMS = {
     claims.__name__: claims
     for claims in (controls, quota, representation, expression, ecology, native, stability, cutoff, staging)
 }
 
 
-def claims_on(cube: xr.Dataset, experiment: str) -> list[Claim]:
-    "An experiment's claims, checked on `cube`; none unless it has all of that experiment's conditions."
-    if counterparts(cube, experiment).condition.nunique() < len(published(experiment)):
+def claims_on(ours: xr.Dataset, experiment: str) -> list[Claim]:
+    "An experiment's claims, checked on some `measures`; none unless they have all of its conditions."
+    if counterparts(ours, experiment).condition.nunique() < len(published(experiment)):
         return []
-    return list(CLAIMS[experiment](runs_in(cube, experiment)))
+    return list(CLAIMS[experiment](runs_in(ours, experiment)))
 
 
 class Paper:
@@ -330,7 +325,9 @@ class Paper:
 
     def claims(self) -> pd.DataFrame:
         "The experiment's claims, judged."
-        return judge(claims_on(self.cube, self.experiment))
+        if self.figures.empty:
+            return judge([])
+        return judge(claims_on(measures(self.cube.sel(condition=list(self.figures.index))), self.experiment))
 
 
 def paper_for(name: str, cube: xr.Dataset) -> Paper | None:

@@ -6,7 +6,7 @@
 __all__ = ['faulty_label', 'scorecard_design', 'Scorecard', 'flagged_experiments', 'answer', 'limits', 'false_alarms',
            'faults_found', 'first_seeds_differ']
 
-# %% ../../nbs/replication/08_scorecard.ipynb #96377cab
+# %% ../../nbs/replication/08_scorecard.ipynb #8c0e801e
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -22,8 +22,8 @@ from inherit_nb.replication.calibration import (
 )
 from .claims import judge
 from .lattice_claims import claims_on
-from .published import PAPER, PAPER_SEEDS, counterparts, published
-from .verdicts import INFORMATIVE_AUC, detectable_auc, judge_conditions, measures
+from .published import PAPER, PAPER_SEEDS, counterparts, measures, published
+from .verdicts import INFORMATIVE_AUC, detectable_auc, judge_conditions
 
 # %% ../../nbs/replication/08_scorecard.ipynb #b32f0a4b
 def faulty_label(fault: str, label: str) -> str:
@@ -39,7 +39,7 @@ def scorecard_design() -> pd.DataFrame:
             rows[faulty_label(name, label)] = fault.experiment, condition
     return pd.DataFrame.from_dict(rows, orient="index", columns=["experiment", "condition"])
 
-# %% ../../nbs/replication/08_scorecard.ipynb #e5f216d8
+# %% ../../nbs/replication/08_scorecard.ipynb #8359fece
 class Scorecard:
     "The verdicts on all of the paper's conditions and claims, from a cube of `scorecard_design()`."
 
@@ -47,10 +47,10 @@ class Scorecard:
         self.cube, self.paper, self.seeds = cube, published(), cube.sizes["run"]
         if missing := [label for label in self.paper.index if label not in cube.indexes["condition"]]:
             raise InputError(f"expected the scorecard's cube, and this one has no condition {missing[0]!r}")
-        parts = {name: cube.sel(condition=list(published(name).index)) for name in PAPER}
+        self.measures = measures(cube)
+        parts = {name: self.measures.sel(condition=list(published(name).index)) for name in PAPER}
         matched = pd.concat(counterparts(part, name) for name, part in parts.items())
         self.comparable = matched.condition.equals(self.paper.condition)
-        self.measures = measures(cube)
         self.ours = self.measures.sel(condition=list(self.paper.index))
         self.conditions = judge_conditions(self.ours, self.paper)
         if not self.comparable:
@@ -143,7 +143,7 @@ def false_alarms(card: Scorecard, against: int, splits: int, seed: int = 0) -> d
     flags = {"a condition": condition, "a claim": claim, "either": np.logical_or(condition, claim)}
     return {name: float(np.mean(raised)) for name, raised in flags.items()}
 
-# %% ../../nbs/replication/08_scorecard.ipynb #fc50a49f
+# %% ../../nbs/replication/08_scorecard.ipynb #7ddaded6
 def faults_found(card: Scorecard) -> pd.DataFrame:
     "For each planted fault, in how many conditions the published figures and the runs' own records expose it."
     rows, labels = {}, list(card.paper.index)
@@ -151,7 +151,7 @@ def faults_found(card: Scorecard) -> pd.DataFrame:
         faulty = {label: faulty_label(name, label) for label in plant(fault)}
         runs = card.measures.sel(condition=[faulty.get(label, label) for label in labels])
         verdicts = judge_conditions(runs.assign_coords(condition=labels), card.paper).loc[list(faulty)]
-        largest = card.cube.largest_value.reset_coords(drop=True)
+        largest = card.measures.largest_value
         beyond = [out_of_bounds(largest.sel(condition=faulty[k]), card.paper.condition[k]) for k in faulty]
         rows[name] = len(faulty), (verdicts.verdict == "discrepant").sum(), sum(beyond)
     return pd.DataFrame.from_dict(
