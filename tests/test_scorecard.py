@@ -107,7 +107,7 @@ def test_the_papers_seeds_are_the_limit_where_its_runs_vary_most(card):
 
 
 def test_a_cube_saved_before_a_field_existed_still_has_counterparts():
-    cube = blank_cube(dict(published("controls").condition))
+    cube = blank_cube(dict(published("controls").condition)).drop_vars("spec_hash")
     older = [
         json.dumps({k: v for k, v in json.loads(text).items() if k not in ("stop", "mutate")})
         for text in cube.spec.values
