@@ -57,11 +57,10 @@ def test_the_outcome_table_needs_no_dtype_and_no_attributes(pair):
     pd.testing.assert_frame_equal(outcome_table(ends), outcome_table(ends.astype(float).drop_attrs()))
 
 
-def test_contrasts_are_kept_as_numbers_and_a_second_call_loses_nothing(pair):
+def test_contrasts_are_kept_as_numbers(pair):
     report = Report(kept := Kept(pair))
     report.effects(against_directed(pair))
-    report.effects(against_directed(pair))
-    row, effect = kept.tables["effects-2-auc"].iloc[0], contrast(report.ends.auc, "rotated", "directed")
+    row, effect = kept.tables["effects-auc"].iloc[0], contrast(report.ends.auc, "rotated", "directed")
     assert (row.estimate, row.low, row.high, row.p) == (effect.estimate, effect.low, effect.high, effect.p)
 
 

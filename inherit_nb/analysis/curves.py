@@ -16,11 +16,11 @@ from .series import line_names, require_available, stopped
 from .style import axes, literal, marker, palette, title_of
 from ..lattice.endpoints import outcomes
 
-# %% ../../nbs/analysis/03_curves.ipynb #9089c380
+# %% ../../nbs/analysis/03_curves.ipynb #7ab80e96
 def draw_line(ax: Axes, x: Any, y: Any, colour: str, turn: float, **style: Any) -> None:
     "A line with markers. `turn`, from 0 to 1, is its place among the lines of its panel."
     x = np.asarray(x, float)
-    if len(x) < 20:  # too few points to take turns, so later markers are smaller
+    if len(x) < 20 or style.get("ls") == "":  # every point is marked, so later markers are smaller
         marked, size = list(range(len(x))), 7.5 - 5 * turn
     else:
         wanted = x[0] + (x[-1] - x[0]) * (np.arange(4) + 0.1 + 0.9 * turn) / 4

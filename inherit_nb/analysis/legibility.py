@@ -79,7 +79,7 @@ def look_of(artist: Any) -> Look:
     inks = dict.fromkeys(map(tuple, colours.tolist()))
     return Look(tuple(ink for ink in inks if _on_white(ink).min() < 0.93), shape)
 
-# %% ../../nbs/analysis/08_legibility.ipynb #b0097bd6
+# %% ../../nbs/analysis/08_legibility.ipynb #3b89ef8a
 _AUTOMATIC = re.compile(r"_(child|container|collection|line|nolegend|no_legend)_?\d*|_")
 
 
@@ -94,22 +94,18 @@ def _dropped(figure: Figure) -> Iterator[str]:
     for ax in figure.axes:
         for artist in [*ax.lines, *ax.collections, *ax.patches, *ax.containers]:
             label = str(artist.get_label() or "")
-            if label.startswith("_") and not _AUTOMATIC.fullmatch(label) and ax.get_navigate():
+            if label.startswith("_") and not _AUTOMATIC.fullmatch(label):
                 yield f"{label!r} is left out of the legend"
 
 
 def _white(figure: Figure) -> Iterator[str]:
     for ax in figure.axes:
         points = [each for each in ax.collections if isinstance(each, PathCollection)]
-        if ax.images or ax.patches or len(points) < len(ax.collections) and not ax.lines:
+        if ax.images or ax.patches or len(points) < len(ax.collections):
             continue  # white may show against what lies beneath
-        for artist in [*ax.lines, *points]:
-            if (
-                _has_data(artist)
-                and not look_of(artist).inks
-                and getattr(artist, "get_array", list)() in (None, [])
-            ):
-                yield f"something is drawn in white in the panel {ax.get_title()!r}"
+        plain = [each for each in points if each.get_array() is None]  # the rest follow a colour map
+        if any(_has_data(artist) and not look_of(artist).inks for artist in [*ax.lines, *plain]):
+            yield f"something is drawn in white in the panel {ax.get_title()!r}"
 
 # %% ../../nbs/analysis/08_legibility.ipynb #d43d137a
 def _painted(ink: tuple[float, ...], shown: np.ndarray, beneath: np.ndarray) -> int:

@@ -59,7 +59,7 @@ def compare(values: xr.DataArray, labels: tuple[str, ...], **options: Any) -> Ef
     function: Any = contrast if len(labels) == 2 else interaction
     return function(values, *labels, **options)
 
-# %% ../../nbs/analysis/12_sections.ipynb #f6d3471c
+# %% ../../nbs/analysis/12_sections.ipynb #8e670b36
 class Report:
     "The sections of a lattice report. `experiment` has a `cube`, a `paper`, and methods `figure` and `show`."
 
@@ -67,7 +67,6 @@ class Report:
         self.experiment, self.cube, self.ends = experiment, experiment.cube, endpoints(experiment.cube)
         self.source = getattr(experiment, "paper", None)
         self.paper = self.source.figures if self.source else pd.DataFrame()
-        self.names: Counter[str] = Counter()
 
     def terms(self, *names: str) -> None:
         "Plain definitions of some terms."
@@ -99,19 +98,14 @@ class Report:
         "The paper's claims, with a verdict on each. Returns a sentence to add to the report's answer."
         return _claims(self)
 
-# %% ../../nbs/analysis/12_sections.ipynb #94a7fa6d
-def _fresh(report: Report, name: str) -> str:
-    report.names[name] += 1
-    return name if report.names[name] == 1 else f"{name}-{report.names[name]}"
-
-
+# %% ../../nbs/analysis/12_sections.ipynb #8c1d8548
 def _seeds(report: Report) -> str:
     counts = report.ends.capped_time.count("run").values
     if counts.min() < counts.max():
         return f"{counts.min()} to {counts.max()} seeds"
     return "1 seed" if counts.max() == 1 else f"{counts.max()} seeds"
 
-# %% ../../nbs/analysis/12_sections.ipynb #8d4e3897
+# %% ../../nbs/analysis/12_sections.ipynb #30d9b847
 def _curves(report: Report, layout: dict[str, Any]) -> None:
     caption = (
         "Occupancy over time, from 0 (nobody alive) to 1 (every site taken). "
@@ -121,18 +115,18 @@ def _curves(report: Report, layout: dict[str, Any]) -> None:
     if any(stopped(report.cube)):
         caption += " Runs that stop once established are drawn one by one instead, and their median ends with the first of them."
     panels(report.cube[["occupancy"]], plot_occupancy, **layout)
-    report.experiment.figure(_fresh(report, "occupancy"), caption)
+    report.experiment.figure("occupancy", caption)
     panels(report.ends, plot_incidence, **layout)
     report.experiment.figure(
-        _fresh(report, "incidence"),
+        "incidence",
         f"What had become of the runs by each sweep, as shares of {_seeds(report)}. A solid line rises as "
         "populations establish. A dotted line falls from 1 as populations die out without having "
         "established. The gap between the two is the share still waiting.",
     )
 
-# %% ../../nbs/analysis/12_sections.ipynb #8702f82f
+# %% ../../nbs/analysis/12_sections.ipynb #ee0aa330
 def _outcomes(report: Report) -> None:
-    ends, name = report.ends, _fresh(report, "outcomes")
+    ends = report.ends
     measure = "capped_time" if any(stopped(ends)) else "auc"
     theirs = report.paper[measure].to_dict() if measure in report.paper else {}
     _, (left, right) = plt.subplots(1, 2, figsize=(9, 0.9 + 0.22 * ends.sizes["condition"]), sharey=True)
@@ -152,10 +146,10 @@ def _outcomes(report: Report) -> None:
         table += " The paper's figures are from 20 runs."
     if any(stopped(ends)):
         table += " Runs that stop once established give neither AUC nor extinction; failed counts those that died out first."
-    report.experiment.figure(name, figure)
-    report.experiment.show(name, outcome_table(ends, report.paper), table)
+    report.experiment.figure("outcomes", figure)
+    report.experiment.show("outcomes", outcome_table(ends, report.paper), table)
 
-# %% ../../nbs/analysis/12_sections.ipynb #9c56eaca
+# %% ../../nbs/analysis/12_sections.ipynb #5390c927
 _EFFECTS = (
     "Each dot is a mean difference, taken seed by seed, and its line is the 95% interval. An interval "
     "that crosses the grey line at zero leaves the comparison undecided."
@@ -183,7 +177,6 @@ def _effects(
         values = report.ends[measure]
         found[measure] = {title: compare(values, labels) for title, labels in pairs.items()}
     if pairs:
-        name = _fresh(report, name)
         report.experiment.figure(name, _draw_effects(report, pairs, found))
         for measure, effects in found.items():
             caption = f"Differences in {_with_unit(measure)}."
@@ -220,12 +213,12 @@ def _draw_effects(report: Report, pairs: Pairs, found: dict[str, dict[str, Effec
         caption += " A cross has no interval, as when every seed gave the same difference."
     return caption + (" A diamond is the paper's difference." if both else "")
 
-# %% ../../nbs/analysis/12_sections.ipynb #79151f92
+# %% ../../nbs/analysis/12_sections.ipynb #a8a5de9f
 def _sensitivity(report: Report, a: str, b: str, name: str) -> None:
     is_cut = any(stopped(report.cube.sel(condition=[a, b])))
     plot_sensitivity(report.cube, a, b, thresholds=(0.90, 0.95) if is_cut else (0.90, 0.95, 0.99))
     report.experiment.figure(
-        _fresh(report, name),
+        name,
         "The mean difference in capped time, had the runs ended at an earlier sweep (the horizon), or had "
         "another occupancy counted as established (the threshold). Above zero, the first side of the title "
         "is slower. Bands are 95% intervals, and a ring marks a difference that rests on few seeds.",
@@ -243,16 +236,16 @@ def _ledger(report: Report, names: tuple[str, ...]) -> None:
     )
     if any(stopped(report.cube)):
         caption += " Runs that stop once established keep no ledger."
-    report.experiment.show(_fresh(report, "ledger"), table, caption)
+    report.experiment.show("ledger", table, caption)
 
-# %% ../../nbs/analysis/12_sections.ipynb #8d5e9f1e
+# %% ../../nbs/analysis/12_sections.ipynb #a65c67e3
 def _claims(report: Report) -> str:
     table = report.source.claims() if report.source else pd.DataFrame()
     if table.empty:
         say("These parameters do not give the paper's conditions, so its claims are not judged.")
         return ""
     report.experiment.show(
-        _fresh(report, "claims"),
+        "claims",
         table.set_index(["claim", "verdict"])[["check", "ours", "status"]],
         f"These verdicts rest on this report's {_seeds(report)}. The replication scorecard pools more "
         "seeds, so a claim that is undecided here may be decided there.",

@@ -67,7 +67,7 @@ def _cell(value: Any, column: Any) -> str:
         text = text.replace(" ", "\N{NO-BREAK SPACE}")
     return f"<td>{_escape(text)}</td>"
 
-# %% ../../nbs/analysis/06_show.ipynb #0ec3204e
+# %% ../../nbs/analysis/06_show.ipynb #2de4b93b
 DPI = 150  # pictures are shown at 100 dots to the inch, so they stay sharp on a fine screen
 
 
@@ -94,7 +94,11 @@ def show_figure(caption: str = "", pdf: str | Path | None = None) -> None:
 def settle(figure: "Figure") -> None:
     "Lay `figure` out now, and not again each time that it is saved."
     import matplotlib
+    from matplotlib.text import Text
 
+    if hasattr(Text, "set_fontfeatures"):  # a ligature, as in "shuffled", makes a PDF embed its font twice
+        for text in figure.findobj(Text):
+            text.set_fontfeatures(["-liga"])
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     with matplotlib.rc_context({"figure.constrained_layout.use": False, "figure.autolayout": False}):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_heat_map', 'sensitivity', 'plot_sensitivity', 'plot_dose']
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #a1f62a6b
+# %% ../../nbs/analysis/05_surfaces.ipynb #135aa64d
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ from matplotlib.axes import Axes
 
 from .curves import draw_line
 from .series import require_available
-from .style import axes, literal, marker, palette, title_of
+from .style import axes, literal, palette, title_of
 from ..lattice.parameters import WINDOW
 from ..run.cube import endpoints, specs
 from ..stats.contrast import comparable_sides
@@ -105,7 +105,7 @@ def plot_sensitivity(
     ax.legend()
     return ax
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #5bfe4393
+# %% ../../nbs/analysis/05_surfaces.ipynb #7c4c68d2
 def plot_dose(curves: Mapping[str, DoseCurve], ax: Axes | None = None) -> Axes:
     "The share established against the quota, with exact 95% intervals, and the fitted curves."
     ax = axes(ax, 7.5, 3.8)
@@ -116,7 +116,8 @@ def plot_dose(curves: Mapping[str, DoseCurve], ax: Axes | None = None) -> Axes:
         beside = curve.doses * 1.004 ** (i - (len(curves) - 1) / 2)  # so that the bars do not hide each other
         low, high = np.transpose([count_interval(k, curve.seeds) for k in curve.counts])
         ax.vlines(beside, low, high, color=colour, alpha=0.5, lw=0.8)
-        ax.plot(beside, curve.counts / curve.seeds, marker(colour), color=colour, ms=4, label=literal(name))
+        shares = curve.counts / curve.seeds
+        draw_line(ax, curve.doses, shares, colour, i / len(curves), ls="", label=literal(name))
     doses = np.unique(np.concatenate([curve.doses for curve in curves.values()]))
     ax.set_xscale("log")
     ax.set_xticks(doses, [f"{dose:,.0f}" for dose in doses])
