@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['parser', 'parse', 'main']
 
-# %% ../../nbs/study/02_cli.ipynb #942f6496
+# %% ../../nbs/study/02_cli.ipynb #8f3e2b3e
 import argparse
+import atexit
+import gc
 import re
 import sys
 from importlib import import_module
@@ -101,11 +103,19 @@ def _hand_over_to_local_copy() -> Any:
         del sys.modules[name]
     return import_module("inherit_nb.study.cli").main
 
-# %% ../../nbs/study/02_cli.ipynb #dd1e692b
+# %% ../../nbs/study/02_cli.ipynb #1bc713fd
+def _start_quickly() -> None:
+    gc.set_threshold(50_000, 50, 50)
+    atexit.register(gc.freeze)  # nor need they be looked through on the way out
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+
+# %% ../../nbs/study/02_cli.ipynb #0b4ffdc9
 def main(arguments: list[str] | None = None) -> int:
     "The `inherit-nb` command."
-    if arguments is None and sys.argv[1:2] == ["run"] and (other := _hand_over_to_local_copy()):
-        return other(sys.argv[1:])
+    if arguments is None and sys.argv[1:2] == ["run"]:
+        _start_quickly()
+        if other := _hand_over_to_local_copy():
+            return other(sys.argv[1:])
     spell_out_the_rest()
     args = parse(sys.argv[1:] if arguments is None else arguments)
     try:

@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['list_', 'new', 'Wanted', 'wanted', 'run', 'verify', 'store']
 
-# %% ../../nbs/study/19_commands.ipynb #21984c84
+# %% ../../nbs/study/19_commands.ipynb #ae98e1ec
 import shlex
-import sys
 import tempfile
 from argparse import Namespace
 from contextlib import closing, suppress
@@ -90,12 +89,7 @@ def wanted(args: Namespace) -> tuple[list[Wanted], str | None]:
         found.append(Wanted(typed, path, values))
     return found, out
 
-# %% ../../nbs/study/19_commands.ipynb #a24ed8f9
-def _skip_slow_import() -> None:
-    "Keep jsonschema from spending a second on a grammar of web addresses, which notebooks never need."
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-
-
+# %% ../../nbs/study/19_commands.ipynb #aa1b80a0
 def _write_index(jobs: list[Any], title: str, folder: Path, replace: bool) -> None:
     from inherit_nb.study.notebooks import question
     from inherit_nb.study.publishing import publish
@@ -106,7 +100,7 @@ def _write_index(jobs: list[Any], title: str, folder: Path, replace: bool) -> No
     publish({"index.html": index_page(title, listed).encode()}, folder, replace)
     print(f"All reports: {folder / 'index.html'}")
 
-# %% ../../nbs/study/19_commands.ipynb #26e440d7
+# %% ../../nbs/study/19_commands.ipynb #5aabd7fc
 def run(args: Namespace) -> None:
     "Run experiments and write their reports."
     from inherit_nb.core.settings import read_settings
@@ -114,7 +108,6 @@ def run(args: Namespace) -> None:
 
     require_exported()
     settings, (notebooks, out) = read_settings(), wanted(args)
-    _skip_slow_import()
     from inherit_nb.core.resources import cores
     from inherit_nb.study.batch import Job, run_jobs
     from inherit_nb.study.publishing import require_ours

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Experiment']
 
-# %% ../../nbs/study/01_experiment.ipynb #faf7218a
+# %% ../../nbs/study/01_experiment.ipynb #5c0996df
 import json
 import shutil
 from collections.abc import Mapping
@@ -36,6 +36,7 @@ from inherit_nb.study.results import (
     PAGES,
     default_folder,
     difference,
+    load_once,
     planned_difference,
     publish_results,
     results_in,
@@ -167,7 +168,7 @@ def _loaded(experiment: Experiment, design: Design) -> xr.Dataset:
     with turn(experiment.folder, Request({})):
         return cube
 
-# %% ../../nbs/study/01_experiment.ipynb #2e4a4bff
+# %% ../../nbs/study/01_experiment.ipynb #857ee0e9
 def _stage_cube(experiment: Experiment, ours: xr.Dataset) -> xr.Dataset:
     "Put the cube that the folder is to hold on the stage, and return it."
     replace, staged, theirs = experiment.flags["replace"], experiment.stage.folder / "cube.nc", None
@@ -176,7 +177,11 @@ def _stage_cube(experiment: Experiment, ours: xr.Dataset) -> xr.Dataset:
     if theirs is not None and (theirs.identical(ours) if replace else not difference(theirs, ours)):
         shutil.copyfile(experiment.folder / "cube.nc", staged)
         return theirs
-    save(ours, staged)
+    given = Path(experiment.flags["cube"] or "").expanduser()
+    if given.is_file() and load_once(given).identical(ours):
+        shutil.copyfile(given, staged)
+    else:
+        save(ours, staged)
     return ours
 
 

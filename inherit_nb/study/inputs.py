@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['Inputs', 'read_inputs']
 
-# %% ../../nbs/study/06_inputs.ipynb #9b7f0442
+# %% ../../nbs/study/06_inputs.ipynb #2225a301
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
 from ..core.errors import InputError, require_known
-from ..run.files import load
 from .parameters import FLAGS, Parameter, assignments, converted, declared
+from .results import load_once
 
 # %% ../../nbs/study/06_inputs.ipynb #99a812d3
 def _names(cell: str) -> set[str]:
@@ -50,7 +51,7 @@ def _recorded(cube: xr.Dataset, known: Mapping[str, Parameter]) -> dict[str, Any
         recorded["first_seed"] = int(cube.seed.min())
     return {name: value for name, value in recorded.items() if name in known and name not in FLAGS}
 
-# %% ../../nbs/study/06_inputs.ipynb #6fa420a2
+# %% ../../nbs/study/06_inputs.ipynb #94db1240
 @dataclass
 class Inputs:
     "What one execution of a notebook was given."
@@ -71,7 +72,7 @@ def read_inputs(namespace: Mapping[str, Any]) -> Inputs:
     known, given = _declared_and_given(list(namespace.get("In", [])))
     values = converted({name: namespace[name] for name in known}, known)
     flags = {flag: values.pop(flag, None) for flag in FLAGS}
-    saved = load(flags["cube"]) if flags["cube"] else None
+    saved = load_once(Path(flags["cube"]).expanduser()) if flags["cube"] else None
     if saved is not None:
         recorded = _recorded(saved, known)
         for name in given & {"seeds", "first_seed"} & set(recorded):

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['imported_by', 'import_ahead', 'can_fork', 'Link', 'link', 'Kernel']
 
-# %% ../../nbs/study/13_kernels.ipynb #64e9762a
+# %% ../../nbs/study/13_kernels.ipynb #f06ec416
 import ast
+import gc
 import multiprocessing
 import os
 import signal
@@ -22,7 +23,7 @@ from typing import Any
 import numpy as np
 from IPython import get_ipython
 
-# %% ../../nbs/study/13_kernels.ipynb #f952366a
+# %% ../../nbs/study/13_kernels.ipynb #5a4f89ef
 def imported_by(sources: Iterable[str]) -> set[tuple[str, str]]:
     "The module and name of everything that these cells import from this package."
     found = set()
@@ -34,9 +35,19 @@ def imported_by(sources: Iterable[str]) -> set[tuple[str, str]]:
     return found
 
 
+_USED_LATER = (
+    "ipykernel.kernelapp",
+    "matplotlib.pyplot",
+    "matplotlib.backends.backend_agg",
+    "matplotlib.backends.backend_pdf",
+    "fontTools.subset",
+    "h5netcdf",
+)
+
+
 def import_ahead(sources: Iterable[str]) -> None:
     "Import now what kernels that run these cells would each import."
-    for module, name in sorted(imported_by(sources)):
+    for module, name in [*sorted(imported_by(sources)), *((module, "__name__") for module in _USED_LATER)]:
         with suppress(Exception):
             getattr(import_module(module), name)
 
@@ -63,7 +74,7 @@ def link() -> Link | None:
     "This kernel's link, if the command line started it."
     return _link
 
-# %% ../../nbs/study/13_kernels.ipynb #709b6fc8
+# %% ../../nbs/study/13_kernels.ipynb #3abbdc1b
 def _serve(to_command: Link, parent: int) -> None:
     "Become a Jupyter kernel, and send the command what it needs to connect."
     from ipykernel.kernelapp import IPKernelApp
@@ -78,6 +89,9 @@ def _serve(to_command: Link, parent: int) -> None:
             options += ["--transport=ipc", f"--ip={stage / '.socket'}"]
     else:
         parent = multiprocessing.parent_process().sentinel  # type: ignore[union-attr]
+    gc.freeze()  # the garbage collector need never look through all that was imported
+    gc.set_threshold(50_000)  # nor stop for every 700 new objects while a figure is drawn
+    sys.modules.setdefault("debugpy", None)  # type: ignore[arg-type]  # no debugger will attach, so load none
     app = IPKernelApp.instance(parent_handle=parent)
     app.initialize(options)
     np.random.seed()  # copies of one process would draw the same numbers
