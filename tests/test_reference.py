@@ -1,4 +1,4 @@
-"The compiled model against the rules transcribed into pure Python, sharing only the random numbers."
+"The compiled model against a second statement of its rules, which shares only the random numbers."
 
 import math
 
@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from inherit_nb import Lattice
+from inherit_nb.lattice.fast.random_bits import draw
 from inherit_nb.lattice.simulation import Simulation
-from inherit_nb.lattice.world import draw, word
 
 U, V = np.array([1, -1, 0]) / 2**0.5, np.array([1, 1, -2]) / 6**0.5
 
@@ -51,7 +51,7 @@ def reference(c, seed):
     for t in range(c.sweeps):
         R = np.minimum(1, R + c.regrowth)
         for k in range(t * n * n, (t + 1) * n * n):
-            site, fate, pick, place = draw(np.uint64(word(key, k)), n * n)
+            site, fate, pick, place = draw(key, k, n * n)
             if (me := alive.get(site)) is None:
                 continue
             if fate < c.mortality:

@@ -1,0 +1,278 @@
+"What each field of `Lattice` means, as seen from outside a run."
+
+import numpy as np
+import pytest
+from numpy.linalg import norm
+from numpy.testing import assert_allclose, assert_array_equal
+from pytest import approx
+
+from inherit_nb import Lattice
+from inherit_nb.lattice.parameters import CHANGEABLE
+from inherit_nb.lattice.simulation import Simulation
+
+TESTED = set()
+BASE = {"size": 12, "sweeps": 400, "sample_every": 1, "start_occupancy": 0.5}
+STILL = {"start_occupancy": 1, "mortality": 0}  # a full lattice, so nobody is born
+
+
+def means(*fields):
+    "Mark a test as showing what these fields mean."
+    TESTED.update(fields)
+    return lambda test: test
+
+
+def run(until=None, seed=0, **fields):
+    simulation = Simulation(Lattice(**BASE | fields), seed, log=True, count_visits=True)
+    simulation.advance(simulation.condition.sweeps if until is None else until)
+    return simulation
+
+
+def living(simulation, table):
+    world = simulation.world
+    return getattr(world, table)[world.energy > 0, : 2 * simulation.condition.bins**2]
+
+
+def visited_once(action, **fields):
+    "The energy, resource and learned value on a site that has had one visit, at which it took this action."
+    simulation = run(1, **STILL | fields)
+    world = simulation.world
+    site = np.flatnonzero((world.visits.sum(1) == 1) & world.learned[:, :, action].any(1))[0]
+    return world.energy[site], world.resource[site], world.learned[site].sum()
+
+
+@means("size", "start_occupancy", "start_energy", "start_resource")
+def test_the_start():
+    world = run(0, size=40, start_occupancy=0.7, start_energy=2.5, start_resource=0.3).world
+    assert len(world.energy) == 1600 and set(world.energy) == {0, 2.5} and set(world.resource) == {0.3}
+    assert np.mean(world.energy > 0) == approx(0.7, abs=0.04)
+
+
+@means("sweeps", "sample_every")
+def test_the_length_of_a_run_and_its_samples():
+    assert run(**STILL, sweeps=7, start_energy=4).world.all_visits.sum() == 7 * 144
+    assert_array_equal(run(sample_every=50).samples, run().samples[::50])
+
+
+@means("regrowth")
+def test_regrowth():
+    assert run(3, regrowth=0.1, start_resource=0, harvest_size=0).world.resource == approx(0.3)
+
+
+@means("mortality")
+def test_mortality_is_a_chance_at_each_visit():
+    world = run(5, size=40, start_occupancy=1, mortality=0.1).world
+    deaths = world.events[2]
+    assert deaths / (deaths + world.all_visits.sum()) == approx(0.1, abs=0.015)
+
+
+@means("rest_cost", "harvest_cost", "divide_cost", "harvest_size", "max_energy", "learning_rate")
+def test_what_each_action_costs_and_teaches():
+    assert visited_once(0, rest_cost=0.3) == approx((1.2, 1, 0.2 * -0.3))
+    assert visited_once(1, harvest_cost=0.3) == approx((1.7, 0.5, 0.2 * 0.2))
+    assert visited_once(2, divide_cost=0.3) == approx((1.2, 1, 0.2 * -0.3))
+    assert visited_once(1, harvest_size=0.9) == approx((2.32, 0.1, 0.2 * 0.82))
+    assert visited_once(1, max_energy=1.6) == approx((1.6, 0.5, 0.2 * 0.1))
+    assert visited_once(1, learning_rate=0.7) == approx((1.92, 0.5, 0.7 * 0.42))
+
+
+@means("death_penalty")
+def test_starving_is_punished():
+    world = run(1, **STILL, start_energy=0.01, death_penalty=3, engine="plain").world
+    assert world.learned.min() == approx(0.2 * (-0.01 - 3))
+
+
+@means("child_share", "birth_bonus", "birth_threshold")
+def test_a_birth():
+    rich = {"size": 40, "start_occupancy": 0.1, "start_energy": 3, "mortality": 0, "writeback": 0}
+    world = run(1, **rich, child_share=0.25, birth_bonus=5).world
+    visits, alive = world.visits.sum(1), world.energy > 0
+    parents = (visits == 1) & (world.learned[:, :, 2].max(1) > 0) & alive
+    assert parents.any() and world.energy[parents] == approx(0.75 * 2.88)
+    assert world.learned[parents].max(axis=(1, 2)) == approx(0.2 * (5 - 0.12))
+    assert np.isclose(world.energy[(visits == 0) & alive], 0.25 * 2.88).any()
+    births = [run(1, **rich, harvest_size=0, birth_threshold=x).world.events[1] for x in (2.87, 2.89)]
+    assert births[0] > births[1] == 0
+
+
+@means("bins")
+def test_bins_divide_energy_and_resource():
+    visits = run(1, **STILL, bins=5, start_resource=0.5, regrowth=0).world.all_visits.reshape(2, 5, 5)
+    assert np.unravel_index(visits.argmax(), visits.shape) == (1, 1, 2)
+
+
+@means("exploration")
+@pytest.mark.parametrize("exploration", [0, 0.6])
+def test_exploration(exploration):
+    costs = {"rest_cost": 0, "harvest_cost": 0.01, "divide_cost": 0.01, "harvest_size": 0}
+    simulation = run(0, **STILL, **costs, exploration=exploration, learning_rate=0)
+    simulation.world.learned[:, :, 0] = 1  # everyone prefers to rest, which is free
+    simulation.advance(50)
+    others = (1.5 - simulation.world.energy).mean() / 0.01 / 50
+    assert others == approx(2 / 3 * exploration, abs=0.02)
+
+
+@means("stop")
+def test_stop():
+    assert [run(**STILL, stop=stop).t for stop in ("established", None)] == [4, 400]
+
+
+@means("engine")
+def test_the_plain_engine_makes_no_batches():
+    fast, plain = (run(engine=engine) for engine in ("fast", "plain"))
+    assert fast._batches.pair["E"].any() and plain._batches is None
+    assert_array_equal(fast.samples, plain.samples)
+
+
+def only_step(**fields):
+    "The step of a run's first update, which is all that anyone has inherited just after it."
+    sweep = int(run(quota=1, **fields).updates()[0, 0])
+    tables = living(run(sweep + 1, quota=1, **fields), "inherited")
+    return tables[norm(tables, axis=(1, 2)).argmax()]
+
+
+@means("writeback", "step_norm", "norm_cap")
+def test_the_size_of_a_step():
+    lesson = only_step()
+    assert norm(lesson) > 0.05
+    assert_allclose(only_step(writeback=0.25), 0.25 * lesson)
+    assert_allclose(only_step(step_norm=3), 3 * lesson / norm(lesson))
+    assert_allclose(only_step(norm_cap=0.05), 0.05 * lesson / norm(lesson))
+    assert_array_equal(only_step(norm_cap=9), lesson)
+    without = run(writeback=0)
+    assert not without.world.inherited.any() and living(without, "learned").any()
+
+
+@means("direction")
+def test_the_direction_of_a_step():
+    lesson, rotated, shuffled, isotropic = (
+        only_step(direction=d) for d in ("directed", "rotated", "shuffled", "isotropic")
+    )
+    assert not np.allclose(rotated, lesson) and not np.allclose(abs(shuffled), abs(lesson))
+    assert_allclose(norm(rotated, axis=1), norm(lesson, axis=1))
+    assert_array_equal(np.sort(abs(shuffled), None), np.sort(abs(lesson), None))
+    assert isotropic.all() and norm(isotropic) == approx(norm(lesson))
+
+
+@means("bounds")
+def test_bounds():
+    free, bounded = run().world.inherited, run(bounds=(-0.02, 0.05)).world.inherited
+    assert free.min() < -0.02 <= bounded.min() < -0.015 and 0.02 < bounded.max() <= 0.05 < free.max()
+
+
+@means("quota", "cutoff", "releases")
+def test_allocation():
+    free = run().updates()
+    assert_array_equal(run(quota=20).updates(), free[:20])
+    cutoff = int(free[20, 0])
+    assert_array_equal(run(cutoff=cutoff).updates(), free[free[:, 0] < cutoff])
+    sweeps = run(quota=11, releases=[150, 0]).updates()[:, 0]
+    assert (sum(sweeps < 150), len(sweeps)) == (5, 11)
+
+
+@means("newborn", "newborn_learning_rate")
+def test_treated_children():
+    kept, erased = (run(100, quota=5, start_energy=2.5, newborn=n, newborn_learning_rate=0) for n in ("keep", "erase"))
+    for simulation, start in (kept, lambda g: g), (erased, lambda g: g.mean(2, keepdims=True) + 0 * g):
+        treated = simulation.world.treated[simulation.world.energy > 0] > 0
+        g, theta = living(simulation, "inherited"), living(simulation, "learned")
+        assert g[treated].any()
+        assert_allclose(theta[treated], start(g[treated]), atol=1e-15)  # they have learned nothing
+        assert (theta != g)[~treated].any()
+
+
+@means("mutation", "mutate")
+def test_mutation():
+    rich = {"size": 30, "start_occupancy": 0.1, "start_energy": 3, "writeback": 0, "mutation": 0.03}
+    everywhere, visited = (living(run(1, **rich, mutate=where), "inherited") for where in ("all", "visited"))
+    children = everywhere[everywhere.any((1, 2))]
+    assert children.all() and children.std() == approx(0.03, rel=0.05)
+    assert 1 <= visited.any(2).sum(1).max() <= 4 and not visited[:, :32].any()
+
+
+LATER = {
+    **dict.fromkeys(CHANGEABLE, 0.3),
+    **{"birth_threshold": 3, "direction": "rotated", "mutate": "visited"},
+}
+
+
+@means("changes")
+@pytest.mark.parametrize("field", CHANGEABLE)
+def test_a_change_acts_as_the_field_does(field):
+    "Nothing that is random is used up in sweep 0, so a change at sweep 1 must do what the field does."
+    base, new = BASE | {"mutation": 0.01, "start_energy": 1}, {field: LATER[field]}
+    changed, restarted = run(1, **base, changes={1: new}), run(0, **base | new)
+    for ours, theirs in zip(restarted.world, changed.world):
+        ours[:] = theirs
+    restarted.t, restarted.samples = 1, changed.samples.copy()
+    for simulation in changed, restarted:
+        simulation.advance(400)
+    assert_array_equal(changed.world.energy, restarted.world.energy)
+    assert_array_equal(changed.world.inherited, restarted.world.inherited)
+    assert_array_equal(changed.samples, restarted.samples)
+
+
+def test_a_change_lasts_until_the_next_change_of_its_field():
+    changes = {2: {"regrowth": 0.1}, 3: {"mortality": 0}, 5: {"regrowth": 0.001}}
+    resource = run(7, regrowth=0.01, start_resource=0, harvest_size=0, changes=changes).world.resource
+    assert resource == approx(2 * 0.01 + 3 * 0.1 + 2 * 0.001)
+
+
+def test_a_run_may_use_many_directions():
+    def scaling(factor):
+        def scaled(step, rng):
+            step *= factor
+
+        return scaled
+
+    changes = {
+        100: {"direction": scaling(2.0)},
+        200: {"direction": "rotated"},
+        300: {"direction": scaling(3.0)},
+    }
+    sweeps, norms = run(step_norm=0.1, changes=changes).updates().T
+    assert_allclose(norms, np.array([0.1, 0.2, 0.1, 0.3])[(sweeps // 100).astype(int)])
+    assert sweeps.max() > 300
+
+
+def test_reset_inherited_wipes_the_inherited_tables_once():
+    reset = {200: {"reset_inherited": True}}
+    before, after = (run(until, changes=reset, cutoff=200) for until in (200, 201))
+    assert living(before, "inherited").any() and not after.world.inherited.any()
+    assert abs(living(after, "learned")).sum() > 0.9 * abs(living(before, "learned")).sum()
+    paused = run(300, changes=reset)
+    paused.advance(301)
+    assert_array_equal(paused.world.inherited, run(301, changes=reset).world.inherited)
+    assert living(paused, "inherited").any((1, 2)).sum() > 10
+
+
+LEADER = Lattice(**BASE, direction="isotropic", step_norm=0.02, quota=24, releases=[0, 150])
+
+
+@means("leader", "yoke")
+@pytest.mark.parametrize(("yoke", "timed", "sized"), [("both", 1, 1), ("timing", 1, 0), ("norm", 0, 1)])
+def test_what_is_taken_from_a_leader(yoke, timed, sized):
+    follower = run(leader=LEADER, yoke=yoke)
+    (sweeps, norms), (led_sweeps, led_norms) = follower.updates().T, run(**dict(LEADER)).updates().T
+    assert len(sweeps) == len(led_sweeps) == 24
+    assert (sweeps >= led_sweeps).all() == timed
+    assert np.allclose(norms, led_norms) == sized
+    if not sized:
+        assert norms[0] == run().updates()[0, 1]
+
+
+def test_updates_that_a_follower_misses_are_unmet():
+    result = Lattice(**BASE | {"sweeps": 100}, leader=LEADER).run(0)
+    assert (result["updates"], result["unmet"]) == (12, 12)
+
+
+@means("leader_seed_offset")
+def test_the_leader_may_have_another_seed():
+    leader = Lattice(**BASE, quota=10)
+    norms = run(seed=2, leader=leader, yoke="norm", leader_seed_offset=5).updates()[:, 1]
+    assert_allclose(norms, run(seed=7, quota=10).updates()[:, 1])
+    assert not np.allclose(norms, run(seed=2, quota=10).updates()[:, 1])
+
+
+@pytest.mark.slow  # so that it does not get in the way of trying out a new field
+def test_every_field_has_a_test_of_its_meaning():
+    assert not set(Lattice.model_fields) - TESTED, "add a test to this file, marked with @means"
