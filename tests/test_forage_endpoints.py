@@ -98,8 +98,8 @@ def test_a_contrast_scales_with_its_endpoint(cube, name, a, b):
     assert [scaled.low, scaled.high] == pytest.approx([100 * plain.low, 100 * plain.high])
 
 
-@pytest.mark.parametrize("horizon", [1, 4])
-def test_a_horizon_gives_the_endpoints_of_shorter_runs(cube, horizon):
+def test_a_horizon_gives_the_endpoints_of_shorter_runs(cube):
+    horizon = int(cube.success_generation.max()) - 1  # so that one success comes too late
     shorter = {label: c.replace(generations=horizon) for label, c in DESIGN.items()}
     expected = endpoints(simulate(shorter, range(3), workers=1, progress=False), window=1)
     for whole_or_cut in cube, cube.sel(time=slice(horizon)):

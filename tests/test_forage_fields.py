@@ -415,7 +415,7 @@ STILL = dict.fromkeys(
 
 
 def mutated(times=1, **fields):
-    "200 founders, before and after mutation. The structure changes only as `fields` ask."
+    "Founders, before and after mutation. The structure changes only as `fields` ask."
     with population(
         Forage(**{"agents": 200, "compatibility_threshold": 1.0} | STILL | fields), 0
     ) as founders:
@@ -429,7 +429,7 @@ def mutated(times=1, **fields):
 
 @means("num_hidden")
 def test_founders_have_their_hidden_nodes():
-    before, _ = mutated(0, num_hidden=3)
+    before, _ = mutated(0, agents=4, num_hidden=3)
     assert {len(genome.nodes) for genome in before} == {2 + 3}
 
 
@@ -452,7 +452,7 @@ def test_structure_mutates_at_its_chance(field, part, change):
 @means("conn_add_prob")
 def test_links_are_added_more_often_at_a_higher_chance():
     def added(chance):  # many attempts pick a link that exists already
-        before, after = mutated(num_hidden=4, conn_add_prob=chance)
+        before, after = mutated(agents=60, num_hidden=3, conn_add_prob=chance)
         return sum(len(new.connections) - len(old.connections) for old, new in zip(before, after))
 
     assert added(0) == 0 < 2 * added(0.25) < added(1)
