@@ -97,7 +97,7 @@ def evolve(c: Parameters, seed: int, watch: Callable[[int, Arena, Networks], Non
     result |= {"best_fitness": best, "mean_fitness": mean}
     return {name: np.asarray(value) for name, value in result.items()}
 
-# %% ../../nbs/forage/10_model.ipynb #19deda62
+# %% ../../nbs/forage/10_model.ipynb #4f781ac7
 class Forage(Parameters):
     "Foragers evolved by NEAT, who may sense each other."
 
@@ -113,7 +113,7 @@ class Forage(Parameters):
         ),
     }
     dimensions: ClassVar = {"time": Variable(("time",), "generations", "generation, from 1")}
-    endpoints = staticmethod(forage_endpoints)
+    endpoints = staticmethod(forage_endpoints)  # type: ignore[pydantic-field]
     thread_safe: ClassVar = False  # neat-python uses the global random generator
 
     def run(self, seed: int) -> Result:
