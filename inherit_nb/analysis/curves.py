@@ -60,7 +60,7 @@ def plot_occupancy(cube: xr.Dataset, ax: Axes | None = None, runs: bool = False)
     ax.set_ylim(-0.03, 1.03)
     return ax
 
-# %% ../../nbs/analysis/03_curves.ipynb #8b751d7a
+# %% ../../nbs/analysis/03_curves.ipynb #e6447370
 def plot_incidence(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     "Competing outcomes over time: established from below, extinct from above, and still waiting in between."
     ax, names, caps = axes(ax), line_names(ends), ends.cap.values
@@ -77,5 +77,5 @@ def plot_incidence(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
         draw_line(ax, times[own], established[i, own], colour, turn, **solid)
     ax.set(xlabel="sweeps", ylabel="share of runs", ylim=(-0.03, 1.03))
     ax.locator_params(axis="x", nbins=4)
-    ax.legend()
+    ax.legend(frameon=True, edgecolor="none")  # the lines may leave no corner free
     return ax
