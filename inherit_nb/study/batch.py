@@ -135,7 +135,7 @@ def _explained(job: Job, error: BaseException) -> BaseException:
         return InputError(message + _keep_failed(job))
     return RunError((message if kind == "RunError" else f"{kind}: {message}") + _keep_failed(job))
 
-# %% ../../nbs/study/14_batch.ipynb #7ec4f133
+# %% ../../nbs/study/14_batch.ipynb #1529bd59
 def _hear(job: Job, kind: str, content: Any, progress: Progress) -> None:
     if kind == "ask":
         job.folder, request = content
@@ -155,22 +155,24 @@ def _terminate_as_interrupt() -> Iterator[None]:
     "Take a polite request to end, as from a job scheduler, for Ctrl-C."
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, usual)
+            for number in signal.SIGINT, signal.SIGTERM:  # a shell's background job would ignore the first
+                usual = signal.signal(number, signal.default_int_handler)
+                stack.callback(signal.signal, number, usual)
         yield
 
-# %% ../../nbs/study/14_batch.ipynb #76ebb4b2
+# %% ../../nbs/study/14_batch.ipynb #14ffd664
 def _supervise(jobs: list[Job], kernels: list[Kernel], stages: list[Path], workers: int, pool: Any) -> None:
     "Serve the kernels until every job has ended. Raise the first failure."
-    listening = {kernel.pipe: i for i, kernel in enumerate(kernels)}
+    listening: dict[Any, int] = {kernel.pipe: i for i, kernel in enumerate(kernels)}
     reports: dict[int, Future[None]] = {}
     failures: list[BaseException] = []
     with closing(Progress()) as progress:
         while any(job.place.state != "ended" for job in jobs):
-            for pipe in wait(list(listening), timeout=0.05):
+            ready: list[Any] = wait(list(listening), timeout=0.05)
+            for pipe in ready:
                 i = listening[pipe]
                 try:
-                    kind, content = pipe.recv()  # type: ignore[union-attr]
+                    kind, content = pipe.recv()
                 except (EOFError, OSError):
                     del listening[pipe]
                     if i not in reports:

@@ -19,9 +19,9 @@ from ..core.errors import InputError, RunError
 from . import commands
 from .terminal import spell_out_the_rest
 
-# %% ../../nbs/study/02_cli.ipynb #d83e300d
+# %% ../../nbs/study/02_cli.ipynb #a6d01544
 _STORE = {"metavar": "DIR", "help": "the store of finished runs (default: data/store)"}
-_WORKERS = {"metavar": "N", "help": "run on N local workers (default: all cores)"}
+_WORKERS: dict[str, Any] = {"metavar": "N", "help": "run on N local workers (default: all cores)"}
 
 
 def _run_options(option: Any) -> None:
@@ -76,10 +76,11 @@ def parser() -> argparse.ArgumentParser:
     _store_options(command("store", commands.store).add_argument)
     return top
 
-# %% ../../nbs/study/02_cli.ipynb #5b2d65c3
+# %% ../../nbs/study/02_cli.ipynb #c39a7ab9
 def parse(arguments: list[str]) -> argparse.Namespace:
     "What a command's words ask for."
-    rest, pairs, words = [], [], list(arguments)
+    rest: list[str] = []
+    pairs, words = [], list(arguments)
     while words:
         pair = words[1:3]
         is_whole = len(pair) == 2 and not any(w in ("-p", "-f") or re.match("--[a-z]", w) for w in pair)

@@ -131,7 +131,7 @@ def run(args: Namespace) -> None:
         titles = [batches()[name]["title"] if name in batches() else name for name in args.names]
         _write_index(jobs, "; ".join(titles), home, replace)
 
-# %% ../../nbs/study/19_commands.ipynb #19879902
+# %% ../../nbs/study/19_commands.ipynb #c3adc6c9
 def verify(args: Namespace) -> None:
     "Replay runs of saved cubes, and say whether they match exactly."
     from inherit_nb.core.settings import read_settings
@@ -142,7 +142,9 @@ def verify(args: Namespace) -> None:
 
     require_exported()  # or we would vouch for code that is about to change
     workers = convert("workers", args.workers, int | None) or read_settings().workers
-    runs = "all" if args.all else "conditions" if args.each_condition else convert("runs", args.runs, int)
+    runs: Any = (
+        "all" if args.all else "conditions" if args.each_condition else convert("runs", args.runs, int)
+    )
     differing = []
     for path in args.cubes:
         outcome = replay(files.load(path), runs=runs, workers=workers)

@@ -89,7 +89,7 @@ def _counter(advance: Callable[[int, str], None]) -> Callable[[int, int, str], N
 
     return progress
 
-# %% ../../nbs/study/15_gathering.ipynb #d59e00b6
+# %% ../../nbs/study/15_gathering.ipynb #7dd7cbe3
 def _worth_a_trial(design: Design, request: Request, means: Means, theirs: xr.Dataset) -> bool:
     source = next(iter(design.values())).source
     is_long = request.size() >= 10 * (means.workers or cores())
@@ -101,7 +101,8 @@ def gather(
     design: Design, seeds: Seeds, means: Means, folder: Path, theirs: xr.Dataset | None = None
 ) -> xr.Dataset:
     "The runs of a plan, as one cube. `theirs` is the cube in `folder`, if they must agree with one."
-    request, cubes = _request(design, seeds, means), []
+    request = _request(design, seeds, means)
+    cubes: list[xr.Dataset] = []
     with ExitStack() as stack:
         how: dict[str, Any] = {"workers": means.workers, "store": means.store}
         if means.scheduler and request.size():

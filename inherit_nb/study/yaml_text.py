@@ -40,7 +40,7 @@ def _require_clear_commas(text: str, where: object) -> None:
                     "and put a space after each comma of a list"
                 )
 
-# %% ../../nbs/study/04_yaml.ipynb #67c93bc5
+# %% ../../nbs/study/04_yaml.ipynb #7e5ad955
 def _with_none(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _with_none(item) for key, item in value.items()}
@@ -61,7 +61,9 @@ def read_yaml(text: str, where: object, as_text: bool = False) -> Any:
     except (YAMLError, RecursionError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f"line {mark.line + 1}: " if mark else ""
-        raise InputError(f"{where}: {line}{getattr(error, 'problem', None) or 'not valid YAML'}") from None
+        problem = getattr(error, "problem", None) or "not valid YAML"
+        hint = "; use plain spaces, not tabs or no-break spaces" if re.search("[\t\xa0]", text) else ""
+        raise InputError(f"{where}: {line}{problem}{hint}") from None
 
 # %% ../../nbs/study/04_yaml.ipynb #5533e98e
 def _plain(value: Any) -> Any:
