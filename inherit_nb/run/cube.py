@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['endpoints', 'select', 'find', 'levels', 'groups', 'conditions', 'runs_table', 'blank_cube']
 
-# %% ../../nbs/run/02_cube.ipynb #4ffd5fee
+# %% ../../nbs/run/02_cube.ipynb #5e1983ce
 import json
 import re
 from collections.abc import Mapping
@@ -31,7 +31,6 @@ from inherit_nb.run.specs import (
     field_coordinates,
     is_function,
     model_of,
-    resolve,
     shown,
     specs,
     upgraded,
@@ -40,15 +39,14 @@ from inherit_nb.run.specs import (
 )
 from .written import as_written
 
-# %% ../../nbs/run/02_cube.ipynb #4ab33559
+# %% ../../nbs/run/02_cube.ipynb #3f383e06
 def endpoints(cube: xr.Dataset, **options: Any) -> xr.Dataset:
     "One number for each run and condition, as the cube's model defines them."
     cube, model = checked_cube(cube), model_of(cube)
     fields = set(specs(cube)[0]) - set(model.variables) - set(cube.xindexes)
     users_own = fields & set(cube.variables) - set(field_coordinates(cube))
-    measure = resolve(model.endpoints) if isinstance(model.endpoints, str) else model.endpoints
     try:
-        ends = measure(with_fields(cube.drop_vars(users_own)), **options)
+        ends = model.endpoints(with_fields(cube.drop_vars(users_own)), **options)
     except (AttributeError, KeyError) as error:
         if dropped := [name for name in model.variables if name not in cube and repr(name) in str(error)]:
             raise InputError(f"endpoints need the variable {dropped[0]!r}, which this cube lacks") from None
