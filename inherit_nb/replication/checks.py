@@ -41,7 +41,7 @@ def none_shown(differences: ArrayLike) -> Check:
     effect = effect_of(np.asarray(differences))
     return Check(effect.brief(), "new finding" if effect.low > 0 or effect.high < 0 else "undecided")
 
-# %% ../../nbs/replication/04_checks.ipynb #d6ebbad0
+# %% ../../nbs/replication/04_checks.ipynb #cf6044d6
 def decided(ours: str, passed: bool | None) -> Check:
     "The outcome of a test of your own. `passed` is None if the runs cannot tell."
     if passed is None:
@@ -51,13 +51,13 @@ def decided(ours: str, passed: bool | None) -> Check:
 
 def always(happened: ArrayLike) -> Check:
     "It happens in every run."
-    times, runs = np.count_nonzero(happened), np.size(happened)
+    times, runs = int(np.count_nonzero(happened)), np.size(happened)
     return decided(f"in {times} of {runs}", times == runs if runs else None)
 
 
 def usually(happened: ArrayLike) -> Check:
     "It happens in at least four seeds of five. Fewer than five seeds cannot tell."
-    times, seeds = np.count_nonzero(happened), np.size(happened)
+    times, seeds = int(np.count_nonzero(happened)), np.size(happened)
     return decided(f"in {times} of {seeds} seeds", 5 * times >= 4 * seeds if seeds >= 5 else None)
 
 # %% ../../nbs/replication/04_checks.ipynb #cdb7bd99

@@ -131,16 +131,16 @@ def limits(card: Scorecard) -> pd.DataFrame:
     coarse = table["100 × our seeds"] > INFORMATIVE_AUC
     return table.assign(limit=np.where(coarse, "the paper's seeds", "our seeds"))
 
-# %% ../../nbs/replication/08_scorecard.ipynb #66a765f7
+# %% ../../nbs/replication/08_scorecard.ipynb #22ed3018
 def false_alarms(card: Scorecard, against: int, splits: int, seed: int = 0) -> dict[str, float]:
     "The share of splits, of 20 of our seeds `against` so many others, that raise a flag."
     rng, claims = np.random.default_rng(seed), [claim for each in card.claims.values() for claim in each]
-    condition, claim = [], []
+    condition, claim = np.zeros((2, splits), bool)
     for done in range(0, splits, 200):  # a few at a time, to save memory
         some = split(card.seeds, against, min(200, splits - done), rng)
-        condition.extend(flagged_conditions(card.ours, card.ours, some).any(0))
-        claim.extend(flagged_figures(claims, some).any(0))
-    flags = {"a condition": condition, "a claim": claim, "either": np.logical_or(condition, claim)}
+        condition[done : done + 200] = flagged_conditions(card.ours, card.ours, some).any(0)
+        claim[done : done + 200] = flagged_figures(claims, some).any(0)
+    flags = {"a condition": condition, "a claim": claim, "either": condition | claim}
     return {name: float(np.mean(raised)) for name, raised in flags.items()}
 
 # %% ../../nbs/replication/08_scorecard.ipynb #7ddaded6
