@@ -195,3 +195,17 @@ def test_the_sweeps_foot_gives_the_length_that_was_run(tmp_path, more, length):
     run("run", "sweep", "-f", "s.yaml", *more, "--out", "out", cwd=tmp_path)
     assert {c.sweeps for c in conditions(load(tmp_path / "out" / "cube.nc")).values()} == {length}
     assert f"sweeps = {length}, base = {{'size': 8}}," in page_of(tmp_path / "out" / "report.html").text
+
+
+@pytest.mark.slow
+def test_several_experiments_share_a_cluster(home):
+    from distributed import Client, LocalCluster
+
+    run("new", "same", cwd=home)
+    options = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        where = ("--scheduler", cluster.scheduler_address, "--out", "out")
+        text = run("run", "mine.ipynb", "same.ipynb", *SMALL, *where, cwd=home)
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
+    assert "8/8" in text and "2 of 2 reports" in text
+    assert files(home / "out" / "mine")["runs.csv"] == files(home / "out" / "same")["runs.csv"]
