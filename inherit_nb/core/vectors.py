@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CACHE_LINE', 'HUGE_PAGE', 'intrinsic', 'aligned_zeros', 'least', 'most', 'address']
 
-# %% ../../nbs/core/08_vectors.ipynb #1ac3f537
+# %% ../../nbs/core/08_vectors.ipynb #836f55d0
 import math
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from numba import extending
 from numpy.typing import DTypeLike
 
-from .kernel import rule
+from .kernel import inlined
 
 # %% ../../nbs/core/08_vectors.ipynb #07dcd137
 CACHE_LINE, HUGE_PAGE = 64, 2**21  # in bytes
@@ -27,14 +27,14 @@ def aligned_zeros(*shape: int, dtype: DTypeLike = float) -> np.ndarray:
     start = -room.ctypes.data % boundary
     return room[start : start + size].view(dtype).reshape(shape)
 
-# %% ../../nbs/core/08_vectors.ipynb #bdd768fb
-@rule
+# %% ../../nbs/core/08_vectors.ipynb #13d5a397
+@inlined
 def least(a: float, b: float) -> float:
     "The smaller of two numbers."
     return a if a < b else b
 
 
-@rule
+@inlined
 def most(a: float, b: float) -> float:
     "The larger of two numbers."
     return a if a > b else b

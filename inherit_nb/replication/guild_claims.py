@@ -319,7 +319,7 @@ def shared_rewards(of: Of) -> Iterator[Claim]:
         },
     )
 
-# %% ../../nbs/replication/21_guild_claims.ipynb #041e561b
+# %% ../../nbs/replication/21_guild_claims.ipynb #e8a7e69c
 def winner_takes_all(of: Of) -> Iterator[Claim]:
     "The claims of G9d and G9e."
     g9d, g9e = of("G9d"), of("G9e")
@@ -332,11 +332,7 @@ def winner_takes_all(of: Of) -> Iterator[Claim]:
     losers = g9d.top_probability.where(g9d.died.notnull() & settled(g9d)).mean("species")
     yield Claim(
         "The survivors are the more confident species (G9d)",
-        {
-            "top probability, survivors minus those that settled and died": above(
-                top_of_survivors(g9d), losers
-            )
-        },
+        {"confidence, survivors minus those that settled and died": above(top_of_survivors(g9d), losers)},
     )
     dead = g9d.died.notnull().where((g9d.born > 0) & contested(g9d))
     yield Claim(
@@ -380,7 +376,7 @@ def bound_winners(of: Of) -> Iterator[Claim]:
         },
     )
 
-# %% ../../nbs/replication/21_guild_claims.ipynb #4b6d1b94
+# %% ../../nbs/replication/21_guild_claims.ipynb #625d901d
 def changing_tasks(of: Of) -> Iterator[Claim]:
     "The claims of G9f and G9g."
     g9b, g9f, g9g = of("G9b"), of("G9f"), of("G9g")
@@ -397,23 +393,23 @@ def changing_tasks(of: Of) -> Iterator[Claim]:
     _, change, end = g9g.exam.values
     death = g9g.died.sel(species=FIRST)
     yield Claim(
-        "A founder whose task vanishes starves slowly, and is not replaced (G9g)",
+        "A founder whose task vanishes starves quickly, and is not replaced (G9g)",
         {
             "it dies after the task vanishes": usually(death > change),
-            "but not in the first half of the time left": usually(death > (change + end) / 2),
+            "within half of the time left": usually(death <= (change + end) / 2),
             "nobody is born after the task vanishes": usually(~(g9g.born > change).any("species")),
         },
-        "The source predicted a quick death, and did not run it. We expected a slow one, from the size of the reserves.",
+        "The source predicted this, and did not run it. We expected a slow death, from the size of the reserves.",
     )
 
-# %% ../../nbs/replication/21_guild_claims.ipynb #a9ea69b3
+# %% ../../nbs/replication/21_guild_claims.ipynb #fe2f9d84
 def upkeep(of: Of) -> Iterator[Claim]:
     "The predictions for G9h."
     g9d, g9e, g9h = of("G9d"), of("G9e"), of("G9h")
     yield Claim(
         "Charging upkeep for confidence makes the survivors less confident (G9h)",
         {
-            "top probability, G9d minus G9h": above(
+            "confidence, G9d minus G9h": above(
                 top_of_survivors(g9d).where(contested(g9d)), top_of_survivors(g9h)
             )
         },

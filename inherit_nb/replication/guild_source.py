@@ -119,18 +119,19 @@ def source_condition(base: Guild, name: str, scale: float = 1, **changes: Any) -
     stream = [(round(steps * scale), mix) for steps, mix in written_out(c.stream)]
     return c.replace(stream=stream, birth_steps=[round(step * scale) for step in c.birth_steps], **shorter)
 
-# %% ../../nbs/replication/20_guild_source.ipynb #5a44c531
+# %% ../../nbs/replication/20_guild_source.ipynb #e3e4a259
 def caveats(cube: xr.Dataset, scale: float) -> str:
     "The number of seeds in a cube, and what keeps its figures from being the source's."
     design = [condition_of(cube, label) for label in cube.condition.values]
     used = dict.fromkeys(task for c in design for task in c.used())
     stand_ins, seeds = [task for task in used if task not in OFFICIAL], cube.sizes["run"]
+    times = "once" if seeds == 1 else f"{seeds} times"
     notes = [
-        f"Each condition was run with {seeds} {'seed' if seeds == 1 else 'seeds'}, and comparisons are paired by seed."
+        f"Each condition was run {times}. A run's seed fixes its random numbers, and comparisons are paired by seed."
     ]
     if seeds < ENOUGH_SEEDS:
         notes.append(
-            "That is few: a 95% interval may miss more often than one time in twenty, so a narrow verdict is weak."
+            "These are few seeds: a 95% interval may miss more often than one time in twenty, so a narrow verdict is weak."
         )
     notes.append(f"The tasks are {listed(used)}.")
     if stand_ins:
