@@ -186,9 +186,9 @@ def test_every_check_follows_the_runs(group, agree, expected):
 
 def test_every_group_is_tested():
     functions = (getattr(claims, name) for name in claims.__all__)
-    assert {f for f in functions if "Claim]" in str(getattr(f, "__annotations__", {}).get("return"))} == set(
-        GROUPS
-    )
+    assert {
+        f for f in functions if "of" in getattr(f, "__annotations__", {}) and f is not claims.best_adam
+    } == set(GROUPS)
 
 
 def test_claims_about_rivals_are_untestable_if_every_newcomer_starves():

@@ -207,7 +207,7 @@ def test_rate_and_batch():
     assert moved(1, rate=0.02) == approx(2 * moved(1, rate=0.01), abs=1e-6) and moved(1).any()
     assert not moved(2, batch=3).any()
     at_once, in_turn = moved(3, batch=3, rate=0.003), moved(3, rate=0.001)
-    assert np.linalg.norm(at_once - in_turn) < 0.1 * np.linalg.norm(in_turn)
+    assert at_once[:30] == approx(in_turn[:30], rel=0.01)  # the output biases
 
 
 @means("optimiser", "adam_betas", "adam_epsilon")

@@ -71,7 +71,7 @@ def _lifeline(c: Parameters, life: xr.Dataset, row: int) -> tuple[list[float], l
     last = energy[-1] if math.isnan(died) else min(energy[-1], -c.debt_limit)
     return [born, *sampled.time.values, end], [*energy, last]
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #550a374b
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #e1a55624
 def plot_lifelines(cube: xr.Dataset, label: str, ax: Axes | None = None, seed: int | None = None) -> Axes:
     "Each species from birth to death, in its task's colour: its energy in every seed, or with no economy a row for each seed."
     c, runs = condition_of(cube, label), runs_of(cube, label)
@@ -106,7 +106,7 @@ def plot_lifelines(cube: xr.Dataset, label: str, ax: Axes | None = None, seed: i
     ax.legend(entries.values(), entries)
     return ax
 
-
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #5421ee34
 def _entries(ax: Axes) -> dict[str, Any]:
     "One handle for each name in a legend."
     handles, names = ax.get_legend_handles_labels()

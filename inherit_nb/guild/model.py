@@ -91,13 +91,13 @@ DIMENSIONS = {
     "task": Variable(("task",), "1", "position in `tasks`"),
 }
 
-# %% ../../nbs/guild/21_model.ipynb #d21d25a3
+# %% ../../nbs/guild/21_model.ipynb #30dd65b7
 class Guild(Parameters):
     "Species of evolving classifiers that share a stream of images."
 
     variables: ClassVar = VARIABLES
     dimensions: ClassVar = DIMENSIONS
-    endpoints = staticmethod(guild_endpoints)
+    endpoints: ClassVar = staticmethod(guild_endpoints)
 
     def run(self, seed: int) -> Result:
         "One guild, from its founders to the end of its stream."

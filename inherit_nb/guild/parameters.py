@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Steps', 'Mix', 'Phases', 'STREAMS', 'Learning', 'Gate', 'Transform', 'Router', 'Trigger', 'Economy', 'Surcharge',
-           'Window', 'Decay', 'Stream', 'Parameters', 'written_out']
+           'Window', 'Decay', 'Stream', 'written_out', 'Parameters']
 
 # %% ../../nbs/guild/01_parameters.ipynb #c5bf9387
 import math
@@ -49,7 +49,7 @@ Trigger = Literal["none", "streak", "collapse", "gap", "schedule"]
 Economy = Literal["none", "split", "wta"]
 Surcharge = Literal["none", "display", "upkeep", "flat", "rescaled"]
 
-# %% ../../nbs/guild/01_parameters.ipynb #0356c0ec
+# %% ../../nbs/guild/01_parameters.ipynb #cb44ab5e
 Window = Annotated[Count, Field(le=10**5)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
 Stream = Annotated[
@@ -58,6 +58,11 @@ Stream = Annotated[
 ]
 
 
+def written_out(stream: str | Phases) -> Phases:
+    "The phases of a stream, which may be given by its name."
+    return STREAMS[stream] if isinstance(stream, str) else stream
+
+# %% ../../nbs/guild/01_parameters.ipynb #08dd5c0b
 class Parameters(Condition):
     "Everything that can be set in a guild."
 
@@ -237,11 +242,6 @@ class Parameters(Condition):
         if faults:
             raise InputError("\n".join(faults))
         return self
-
-
-def written_out(stream: str | Phases) -> Phases:
-    "The phases of a stream, which may be given by its name."
-    return STREAMS[stream] if isinstance(stream, str) else stream
 
 # %% ../../nbs/guild/01_parameters.ipynb #e295c3ec
 def _stream_faults(c: Parameters) -> Iterator[str]:

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['Of', 'FIRST', 'SECOND', 'THIRD', 'FOURTH', 'PROPOSED', 'NO_PREMISE', 'ADAM_RATES', 'STRUCTURE', 'above',
-           'usually_given', 'no_gain', 'best_adam', 'learning', 'in_niche', 'niches', 'joint', 'routers', 'born_in',
-           'frozen_founders', 'learning_founders', 'two_new_tasks', 'settled', 'contested', 'top_of_survivors',
-           'one_specialist_each', 'shared_rewards', 'winner_takes_all', 'first_rivalry', 'bound_winners',
-           'changing_tasks', 'upkeep', 'with_footnotes']
+           'usually_given', 'no_gain', 'best_adam', 'learning', 'in_niche', 'niches', 'spread', 'joint', 'routers',
+           'born_in', 'frozen_founders', 'learning_founders', 'two_new_tasks', 'settled', 'contested',
+           'top_of_survivors', 'one_specialist_each', 'shared_rewards', 'winner_takes_all', 'first_rivalry',
+           'bound_winners', 'changing_tasks', 'upkeep', 'with_footnotes']
 
 # %% ../../nbs/replication/21_guild_claims.ipynb #7020d3e7
 from collections.abc import Callable, Iterator
@@ -106,7 +106,7 @@ def in_niche(runs: xr.Dataset) -> xr.DataArray:
     niches = xr.DataArray([(share, 100 - share) for share in SHARES], {"species": range(5), "task": range(2)})
     return (runs.own * niches / 100).sum("task").mean("species")
 
-# %% ../../nbs/replication/21_guild_claims.ipynb #c3d0a7ca
+# %% ../../nbs/replication/21_guild_claims.ipynb #06a57460
 def niches(of: Of) -> Iterator[Claim]:
     "The claims of G1."
     varied, control = of("varied"), of("control")
@@ -124,15 +124,26 @@ def niches(of: Of) -> Iterator[Claim]:
     yield Claim(
         "A species scores under 1% on a task that it never saw (G1)", {"both pure niches do": usually(unseen)}
     )
-    ours, drift = varied.own.std("species"), control.own.std("species")
+    yield from spread(varied, control)
+    gain = no_gain(in_niche(of("migration")), in_niche(varied))
     yield Claim(
+        "Migration between niches does not raise accuracy",
+        {"with minus without is under 0.5": gain},
+        PROPOSED,
+    )
+
+# %% ../../nbs/replication/21_guild_claims.ipynb #d7d31ad5
+def spread(varied: xr.Dataset, control: xr.Dataset) -> list[Claim]:
+    "G1's claims about the standard deviation (SD) among the five species."
+    ours, drift = varied.own.std("species"), control.own.std("species")
+    in_accuracy = Claim(
         "Species in different niches differ more in accuracy (G1)",
         {
             "SD on the first task, varied minus control": above(ours.sel(task=FIRST), drift.sel(task=FIRST)),
             "the same on the second task": above(ours.sel(task=SECOND), drift.sel(task=SECOND)),
         },
     )
-    yield Claim(
+    in_structure = Claim(
         "Species in different niches differ more in structure (G1)",
         {
             f"SD of {words}, varied minus control": above(
@@ -141,12 +152,7 @@ def niches(of: Of) -> Iterator[Claim]:
             for name, words in STRUCTURE.items()
         },
     )
-    gain = no_gain(in_niche(of("migration")), in_niche(varied))
-    yield Claim(
-        "Migration between niches does not raise accuracy",
-        {"with minus without is under 0.5": gain},
-        PROPOSED,
-    )
+    return [in_accuracy, in_structure]
 
 # %% ../../nbs/replication/21_guild_claims.ipynb #373ccea2
 def joint(runs: xr.Dataset, router: str) -> xr.DataArray:
