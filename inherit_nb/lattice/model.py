@@ -64,7 +64,7 @@ def result(run: Simulation) -> Result:
     values = {"occupancy": occupancy, "founders": events[FOUNDERS], **totals}
     return {name: np.asarray(values[name], float) for name in VARIABLES}
 
-# %% ../../nbs/lattice/12_model.ipynb #ab7bc7b6
+# %% ../../nbs/lattice/12_model.ipynb #7ba4694d
 class Lattice(Parameters):
     "Learning individuals on a torus, who may pass on what they learned."
 
@@ -74,7 +74,7 @@ class Lattice(Parameters):
 
     def run(self, seed: int) -> Result:
         "Simulate one population."
-        if not is_checked(Lattice):  # someone has edited the rules
+        if _is_edited():
             self.check_engines()
         run = Simulation(self, seed)
         run.advance(self.sweeps)
@@ -100,7 +100,13 @@ class Lattice(Parameters):
         "Refuse this condition if the fast engine does not follow the plain rules on it."
         check_engines(self)
 
-# %% ../../nbs/lattice/12_model.ipynb #4a7a66d3
+# %% ../../nbs/lattice/12_model.ipynb #6774eaf8
+@cache
+def _is_edited() -> bool:
+    "Whether the rules differ from those whose engines the test suite has compared."
+    return not is_checked(Lattice)
+
+
 def _memory(c: Parameters) -> int:
     own = c.size**2 * (52 * (2 * c.bins**2 + SPARE) + 100) + 24 * c.sweeps // c.sample_every
     if c.leader is None:
