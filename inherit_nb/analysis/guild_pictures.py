@@ -27,7 +27,7 @@ from ..guild.parameters import Parameters
 from ..guild.tasks import PIXELS, SIDE
 from ..stats.effects import Effect
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #d24e3cb3
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #e3b3e8ba
 TASK_COLOURS = ["#332288", "#E69F00", "#44AA99", "#AA4499"]
 
 
@@ -50,7 +50,9 @@ def plot_accuracy(cube: xr.Dataset, label: str, ax: Axes | None = None) -> Axes:
         on_task = (100 * right / seen.where(seen > 0)).sel(task=task)
         ax.plot(runs.time, on_task, color=TASK_COLOURS[task], lw=0.9, label=name)
     if len(c.used()) > 1:
-        ax.plot(runs.time, 100 * right.sum("task") / seen.sum("task"), "k", lw=1.2, label="all tasks")
+        ax.plot(
+            runs.time, 100 * right.sum("task") / seen.sum("task"), "k", lw=1.8, zorder=1.5, label="all tasks"
+        )
     if c.gate == "label":
         leaked = (runs.gated_accuracy * runs.examples).sum(["run", "task"]) / seen.sum("task")
         ax.plot(runs.time, 100 * leaked, ":", color="#D55E00", lw=1.8, label="all tasks, label leaked")
