@@ -45,13 +45,16 @@ website:
           - guide/running.ipynb
           - guide/own_sweep.ipynb
           - { text: An example sweep, href: experiments/sweep.ipynb }
+          - guide/cubes.ipynb
           - guide/own_control.ipynb
           - guide/changes.ipynb
           - guide/inside.ipynb
           - guide/scale.ipynb
           - guide/develop.ipynb
       - section: The lattice model
-        contents: lattice/*.ipynb
+        contents:
+          - auto: lattice/*.ipynb
+          - { section: Its speed tricks, contents: lattice/fast/*.ipynb }
       - section: The forage model
         contents:
           - guide/forage.ipynb
@@ -59,6 +62,7 @@ website:
           - { text: forage-social, href: experiments/forage-social.ipynb }
           - { text: forage-plastic, href: experiments/forage-plastic.ipynb }
           - auto: forage/*.ipynb
+          - { section: Its speed tricks, contents: forage/fast/*.ipynb }
       - section: The guild model
         contents:
           - guide/guild.ipynb
@@ -67,12 +71,14 @@ website:
           - { text: guild-economy, href: experiments/guild-economy.ipynb }
           - { text: guild-learning, href: experiments/guild-learning.ipynb }
           - auto: guild/*.ipynb
-      - section: Statistics and figures
-        contents: analysis/*.ipynb
-      - section: Running and storing
-        contents: study/*.ipynb
-      - section: Foundations
-        contents: [core/*.ipynb, benchmark/*.ipynb]
+          - { section: Its speed tricks, contents: guild/fast/*.ipynb }
+      - { section: Running and storing, contents: run/*.ipynb }
+      - { section: Statistics, contents: stats/*.ipynb }
+      - { section: Figures, contents: analysis/*.ipynb }
+      - { section: Judging claims, contents: replication/*.ipynb }
+      - { section: Experiments as programs, contents: study/*.ipynb }
+      - { section: Timings, contents: benchmark/*.ipynb }
+      - { section: Foundations, contents: core/*.ipynb }
       - guide/api.ipynb
       - guide/cite.ipynb
 
