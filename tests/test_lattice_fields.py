@@ -171,7 +171,9 @@ def test_allocation():
 
 @means("newborn", "newborn_learning_rate")
 def test_treated_children():
-    kept, erased = (run(100, quota=5, start_energy=2.5, newborn=n, newborn_learning_rate=0) for n in ("keep", "erase"))
+    kept, erased = (
+        run(100, quota=5, start_energy=2.5, newborn=n, newborn_learning_rate=0) for n in ("keep", "erase")
+    )
     for simulation, start in (kept, lambda g: g), (erased, lambda g: g.mean(2, keepdims=True) + 0 * g):
         treated = simulation.world.treated[simulation.world.energy > 0] > 0
         g, theta = living(simulation, "inherited"), living(simulation, "learned")

@@ -71,7 +71,9 @@ def birth(lesson=(0.3, -0.4, 0), allowed=1, seed=0, **fields):
     world.learned[0, 0] += lesson
     arguments = world, constants(c), h, DIRECTIONS[c.direction], 0, 1, 6, allowed
     # Declaring the direction by its type, as the engines do, finds `inherit` already compiled.
-    kinds = tuple(numba.types.FunctionType(RULE_SIGNATURE) if callable(a) else numba.typeof(a) for a in arguments)
+    kinds = tuple(
+        numba.types.FunctionType(RULE_SIGNATURE) if callable(a) else numba.typeof(a) for a in arguments
+    )
     inherit.compile(kinds)(*arguments)
     return world.inherited[1, :128] - 0.1, h.ledger[0]
 
