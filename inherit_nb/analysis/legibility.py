@@ -79,7 +79,7 @@ def look_of(artist: Any) -> Look:
     inks = dict.fromkeys(map(tuple, colours.tolist()))
     return Look(tuple(ink for ink in inks if _on_white(ink).min() < 0.93), shape)
 
-# %% ../../nbs/analysis/08_legibility.ipynb #3b89ef8a
+# %% ../../nbs/analysis/08_legibility.ipynb #40472463
 _AUTOMATIC = re.compile(r"_(child|container|collection|line|nolegend|no_legend)_?\d*|_")
 
 
@@ -92,7 +92,8 @@ def _alike(listed: list[Entry]) -> Iterator[str]:
 
 def _dropped(figure: Figure) -> Iterator[str]:
     for ax in figure.axes:
-        for artist in [*ax.lines, *ax.collections, *ax.patches, *ax.containers]:
+        artists: list[Any] = [*ax.lines, *ax.collections, *ax.patches, *ax.containers]
+        for artist in artists:
             label = str(artist.get_label() or "")
             if label.startswith("_") and not _AUTOMATIC.fullmatch(label):
                 yield f"{label!r} is left out of the legend"
