@@ -105,7 +105,7 @@ def plot_sensitivity(
     ax.legend()
     return ax
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #ac57d499
+# %% ../../nbs/analysis/05_surfaces.ipynb #1934705b
 def plot_dose(curves: Mapping[str, DoseCurve], ax: Axes | None = None) -> Axes:
     "The share established against the quota, with exact 95% intervals, and the fitted curves."
     ax = axes(ax, 7.5, 3.8)
@@ -113,7 +113,7 @@ def plot_dose(curves: Mapping[str, DoseCurve], ax: Axes | None = None) -> Axes:
         curve = curves[name]
         between = np.geomspace(curve.doses.min(), curve.doses.max(), 100)
         ax.plot(between, curve.share(between), color=colour, lw=1.3)
-        beside = curve.doses * 1.008 ** (i - (len(curves) - 1) / 2)  # so that the bars do not hide each other
+        beside = curve.doses * 1.002 ** (i - (len(curves) - 1) / 2)  # so that the bars do not hide each other
         low, high = np.transpose([count_interval(k, curve.seeds) for k in curve.counts])
         ax.vlines(beside, low, high, color=colour, alpha=0.5, lw=0.8)
         shares = curve.counts / curve.seeds
