@@ -15,7 +15,7 @@ import numpy as np
 from .rivals import run_mesa, yardstick
 from ..lattice.model import Lattice
 
-# %% ../../nbs/benchmark/07_lattice_timing.ipynb #89c915e0
+# %% ../../nbs/benchmark/07_lattice_timing.ipynb #e1bef100
 Figures = dict[str, float]
 
 
@@ -30,7 +30,7 @@ def engine(c: Lattice, runs: int, seed: int) -> Figures:
     results = [c.run(seed * runs + i) for i in range(runs)]
     seconds = time.thread_time() - began
     lived = sum(min(c.sweeps, c.sample_every * int((run["occupancy"] > 0).sum())) for run in results)
-    auc, births = np.mean([(_mean_height(run["occupancy"]), run["births"]) for run in results], axis=0)
+    auc, births = np.array([(_mean_height(run["occupancy"]), run["births"]) for run in results]).mean(0)
     return {
         "seconds": seconds / runs,
         "visit": 1e9 * seconds / (lived * c.size**2),
