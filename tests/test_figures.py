@@ -16,6 +16,7 @@ from inherit_nb.analysis import plots, show
 from inherit_nb.analysis.legibility import faults
 from inherit_nb.analysis.pictures import animate
 from inherit_nb.analysis.style import COLOURS, use_style
+from inherit_nb.stats.dose import fit_dose
 
 
 @pytest.fixture(autouse=True)
@@ -130,3 +131,9 @@ def test_an_animation_keeps_its_colours(second, colour, tmp_path):
         error = abs(np.asarray(saved.convert("RGB")).astype(int) - drawn).max(2)
     painted = (drawn == np.round(255 * np.array(to_rgb(colour)))).all(2)
     assert painted.sum() > 50 and not error[painted].any() and error.max() < 16
+
+
+def test_five_dose_curves_that_coincide_can_all_be_seen():
+    curve = fit_dose([[0, 0], [0, 0]], [64, 512], resamples=0)
+    names = ["directed", "rotated", "permuted", "shuffled", "isotropic"]
+    assert faults(plots.plot_dose(dict.fromkeys(names, curve)).figure) == []

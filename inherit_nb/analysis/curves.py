@@ -16,7 +16,7 @@ from .series import line_names, require_available, stopped
 from .style import axes, literal, marker, palette, title_of
 from ..lattice.endpoints import outcomes
 
-# %% ../../nbs/analysis/03_curves.ipynb #7ab80e96
+# %% ../../nbs/analysis/03_curves.ipynb #4364680f
 def draw_line(ax: Axes, x: Any, y: Any, colour: str, turn: float, **style: Any) -> None:
     "A line with markers. `turn`, from 0 to 1, is its place among the lines of its panel."
     x = np.asarray(x, float)
@@ -25,6 +25,8 @@ def draw_line(ax: Axes, x: Any, y: Any, colour: str, turn: float, **style: Any) 
     else:
         wanted = x[0] + (x[-1] - x[0]) * (np.arange(4) + 0.1 + 0.9 * turn) / 4
         marked, size = np.searchsorted(x, wanted).tolist(), 4.5
+    if marker(colour) in "sD":  # at one size, a square covers a circle
+        size *= 0.8
     style = {"lw": 1.5, "mec": colour, "mew": 0.6, **style}
     ax.plot(x, y, color=colour, marker=marker(colour), markevery=marked, ms=size, **style)
 
