@@ -29,6 +29,7 @@ def page_of(path):
     return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
 
 
+@pytest.mark.slow
 def test_results_are_never_overwritten_by_different_ones(home):
     (home / "settings.ini").write_text("[inherit_nb]\nreports = 100% results\ndata = elsewhere\n")
     (home / "below").mkdir()

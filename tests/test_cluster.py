@@ -67,6 +67,7 @@ def test_any_executor(pool):
         xr.testing.assert_identical(simulate(DESIGN, range(3), executor=executor), simulate(DESIGN, range(3)))
 
 
+@pytest.mark.slow
 def test_a_worker_is_killed_midway(tmp_path):
     with dask_cluster(tmp_path, tmp_path, tmp_path) as (address, client, processes):
 

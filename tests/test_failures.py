@@ -45,6 +45,7 @@ def gone(processes):
     return not any(map(alive, processes))
 
 
+@pytest.mark.slow
 @posix
 @pytest.mark.parametrize("how, status", [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_stopped_experiment_resumes(tmp_path, how, status):

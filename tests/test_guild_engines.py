@@ -5,7 +5,7 @@ import pytest
 from conftest import ROOT, edit, python
 
 from inherit_nb import Guild, InputError, RunError, conditions, load, simulate
-from inherit_nb.guild import descent, networks, plain, species
+from inherit_nb.guild import descent, founders, networks, plain, species
 from inherit_nb.guild.agreement import difference_in_steps, difference_in_training, miniature
 from inherit_nb.guild.tasks import TOYS
 from inherit_nb.replication.guild_source import SOURCE, source_condition
@@ -19,6 +19,14 @@ SMALL = Guild(
     stream=[(30, (1, 1))],
     founders_learn="replay",
 )
+
+
+@pytest.fixture(autouse=True)
+def forget_founders():
+    "Founders that were trained under a patched rule must not be remembered by the next test."
+    founders._remembered.cache_clear()
+    yield
+    founders._remembered.cache_clear()
 
 
 def agree(c):

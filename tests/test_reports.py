@@ -2,21 +2,23 @@
 
 So an edit that changes no number and no sentence needs no new runs and no new reports."""
 
+import ast
 import json
 import os
 import shutil
 
 import nbformat
+import numba
 import pytest
 from bs4 import BeautifulSoup
 from conftest import ROOT, run
 from nbclient import NotebookClient
 
-from inherit_nb import Forage, Guild, Lattice, load, verify
+from inherit_nb import Forage, Guild, InputError, Lattice, load, verify
 from inherit_nb.core.settings import read_settings
 from inherit_nb.replication.published import FIRST_SEEDS, PAPER, counterparts, published
 from inherit_nb.run.specs import model_of
-from inherit_nb.study.notebooks import experiments
+from inherit_nb.study.notebooks import cells, experiments
 from inherit_nb.study.words import words
 
 REPORTS = ROOT / "reports"
@@ -37,6 +39,25 @@ def test_a_few_committed_runs_replay(name):
     assert found, found
 
 
+def own_rules(name):
+    "The compiled functions that an experiment's notebook defines."
+    code = "\n".join(cell["source"] for cell in cells(experiments()[name]) if cell["cell_type"] == "code")
+    rules = [
+        node for node in ast.parse(code).body if isinstance(node, ast.FunctionDef) and node.decorator_list
+    ]
+    exec(compile(ast.Module(rules, []), name, "exec"), namespace := {"numba": numba})
+    return {rule.name: namespace[rule.name] for rule in rules}
+
+
+def test_a_sample_says_which_conditions_it_cannot_replay():
+    cube = load(REPORTS / "critical-quota" / "cube.nc").isel(run=[0])
+    found = verify(cube, runs=2, workers=1, progress=False)
+    assert found and "Not sampled" in repr(found)
+    assert set(found.left_out) == set(cube.condition.values[cube.direction.values == "permuted"]) != set()
+    with pytest.raises(InputError, match="supply the function"):
+        verify(cube, "all")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(set(experiments()) - {"benchmark"}))
 def test_committed_runs_replay(name):
@@ -44,7 +65,7 @@ def test_committed_runs_replay(name):
     if model_of(cube) is Guild and not ((settings.datasets or settings.data / "datasets") / "mnist").is_dir():
         pytest.skip("needs the images; test_guild_replay.py replays runs on toy images instead")
     sample = {Lattice: "conditions", Forage: 4, Guild: 1}[model_of(cube)]
-    found = verify(cube, runs=sample, workers=1, progress=False)
+    found = verify(cube, runs=sample, workers=1, progress=False, **own_rules(name))
     assert found, found
 
 

@@ -26,7 +26,7 @@ from ..replication.published import FIRST_SEEDS
 from ..replication.scorecard import scorecard_design
 from ..run.simulate import simulate
 
-# %% ../../nbs/benchmark/08_job_timing.ipynb #38cf23d0
+# %% ../../nbs/benchmark/08_job_timing.ipynb #db491563
 def _clock(action: Callable[[], Any]) -> float:
     began = time.perf_counter()
     action()
@@ -43,7 +43,8 @@ def _python(code: str, **environment: str) -> bytes:
 
 def command(*words: object) -> Figures:
     "The time that `inherit-nb` takes with these arguments."
-    code = f"from inherit_nb.study.cli import main; raise SystemExit(main({list(map(str, words))!r}))"
+    arguments = f"import sys; sys.argv[1:] = {list(map(str, words))!r}"
+    code = f"{arguments}; from inherit_nb.study.cli import main; sys.exit(main())"
     return {"seconds": _clock(lambda: _python(code))}
 
 

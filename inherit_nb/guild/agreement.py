@@ -60,7 +60,7 @@ def miniature(c: Parameters) -> Parameters:
         max_species=min(c.max_species, len(c.founders) + 2),
     )
 
-# %% ../../nbs/guild/23_agreement.ipynb #0bad37d9
+# %% ../../nbs/guild/23_agreement.ipynb #8feaa1b7
 def difference_in_training(c: Parameters, seed: int, old_age: int) -> str:
     "What the engines disagree about when they train one species, or ''."
     rng, mix = np.random.default_rng(seed), (1,) * len(c.used())
@@ -68,11 +68,11 @@ def difference_in_training(c: Parameters, seed: int, old_age: int) -> str:
     if difference := _difference_from(c, new, c.images().draw(mix, 12, rng)):
         return difference
     fast.load(0, new)
-    fast.train(0, c.images().draw(mix, 2000, rng))
+    examples = c.images().draw(mix, 12, rng)
+    fast.train(0, np.concatenate([c.images().draw(mix, 2000, rng), np.tile(examples[:6], 100)]))
     breed(c, grown := fast.settle(0), rng)
     old = deepcopy(grown)
     old.trained, old.ages = old.trained + old_age, old.ages + old_age
-    examples = c.images().draw(mix, 12, rng)
     return _difference_from(c, grown, examples) or _difference_from(c, old, examples)
 
 # %% ../../nbs/guild/23_agreement.ipynb #377059f4

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Sample', 'sample_of', 'Verification', 'verify', 'require_design']
 
-# %% ../../nbs/run/07_verify.ipynb #f3402f96
+# %% ../../nbs/run/07_verify.ipynb #702f6a4c
 import json
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Integral
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ import xarray as xr
 from ..core.errors import InputError
 from ..core.resources import cores, free_memory
 from .design import Design
-from .functions import disagreement, other_fields, restored
+from .functions import disagreement, functions_in, other_fields, restored
 from .replay import Difference, Runs, differences
 from .runner import Finished
 from .simulate import Progress, affordable, perform, reporter, require_workers
@@ -39,7 +40,7 @@ def sample_of(held: np.ndarray, runs: Sample) -> list[tuple[int, int]]:
     order = np.lexsort((lots[held], turn[held]))[: counts[runs] if isinstance(runs, str) else runs]
     return [(row, column) for row, column in np.argwhere(held)[order].tolist()]
 
-# %% ../../nbs/run/07_verify.ipynb #b61de507
+# %% ../../nbs/run/07_verify.ipynb #3473ac93
 @dataclass(frozen=True)
 class Verification:
     "What replaying some of a cube's runs showed."
@@ -48,6 +49,7 @@ class Verification:
     held: int  # runs in the cube
     differences: tuple[Difference, ...]  # the first in each variable of each run
     unchecked: tuple[str, ...]  # variables that the model does not return
+    left_out: tuple[str, ...] = ()  # conditions whose own functions were not supplied
 
     def __bool__(self) -> bool:
         return not self.differences
@@ -61,9 +63,14 @@ class Verification:
         lines += [f"  {difference}" for difference in list(first_of_run.values())[:5]]
         if self.unchecked:
             lines.append(f"Not checked, since the model does not return them: {', '.join(self.unchecked)}.")
+        if self.left_out:
+            lines.append(
+                f"Not sampled: {len(self.left_out)} conditions, such as {self.left_out[0]!r}, whose own functions "
+                "must be supplied, as in verify(cube, name=function)."
+            )
         return "\n".join(lines)
 
-# %% ../../nbs/run/07_verify.ipynb #d293d9ab
+# %% ../../nbs/run/07_verify.ipynb #fb160bfd
 def verify(
     cube: xr.Dataset,
     runs: Sample = 8,  # how many to replay; or "all"; or "conditions", for one seed of each
@@ -78,9 +85,12 @@ def verify(
             f"cannot verify {cube.attrs['model']}: it measures the machine, so no run repeats exactly"
         )
     saved = Runs(cube)
-    if not (sample := sample_of(saved.held, runs)):
-        raise InputError("the cube holds no runs to replay")
     rows, labels = specs(saved.cube), saved.labels
+    needs_functions = np.array([bool(functions_in(row)) for row in rows], bool)
+    may_leave_out = not supplied and not isinstance(runs, str) and not needs_functions.all()
+    left_out = needs_functions & may_leave_out
+    if not (sample := sample_of(saved.held & ~left_out, runs)):
+        raise InputError("the cube holds no runs to replay")
     design = {labels[i]: restored(saved.cube, i, rows[i], supplied) for i in sorted({i for _, i in sample})}
     tasks = (Task(row, i, int(saved.seeds[row, i]), labels[i], design[labels[i]]) for row, i in sample)
     found: dict[tuple[int, int], list[Difference]] = {}
@@ -94,7 +104,9 @@ def verify(
         perform(tasks, design, compare, lambda done, note: show(done, len(sample), note), workers)
     in_order = tuple(difference for place in sorted(found) for difference in found[place])
     unchecked = tuple(str(name) for name in cube.data_vars if name not in saved.arrays)
-    return Verification(len(found), int(saved.held.sum()), in_order, unchecked)
+    return Verification(
+        len(found), int(saved.held.sum()), in_order, unchecked, tuple(compress(labels, left_out))
+    )
 
 # %% ../../nbs/run/07_verify.ipynb #c65f1318
 def require_design(cube: xr.Dataset, design: Design) -> xr.Dataset:
