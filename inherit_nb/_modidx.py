@@ -1191,6 +1191,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                            'inherit_nb/lattice/fast/batches.py'),
                                                  'inherit_nb.lattice.fast.batches.prefetch': ( 'lattice/fast/batches.html#prefetch',
                                                                                                'inherit_nb/lattice/fast/batches.py'),
+                                                 'inherit_nb.lattice.fast.batches.prefetch_table': ( 'lattice/fast/batches.html#prefetch_table',
+                                                                                                     'inherit_nb/lattice/fast/batches.py'),
                                                  'inherit_nb.lattice.fast.batches.redo': ( 'lattice/fast/batches.html#redo',
                                                                                            'inherit_nb/lattice/fast/batches.py'),
                                                  'inherit_nb.lattice.fast.batches.store4': ( 'lattice/fast/batches.html#store4',

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['N', 'BATCH', 'Batches', 'new_batches', 'store4', 'fetch', 'fetch_pairs', 'plan', 'gather', 'prefetch', 'look_up',
-           'guess', 'commit', 'redo', 'batched_visits']
+           'guess', 'commit', 'prefetch_table', 'redo', 'batched_visits']
 
-# %% ../../../nbs/lattice/fast/01_batches.ipynb #87b86b9c
+# %% ../../../nbs/lattice/fast/01_batches.ipynb #9ed18874
 from typing import Any, NamedTuple
 
 import numba
@@ -17,9 +17,9 @@ from ...core.kernel import inlined, kernel
 from ...core.vectors import address, aligned_zeros, intrinsic
 from ..constants import Constants
 from ..controls import DirectionRule
-from ..ecology import DIVIDE, HARVEST, choose, live, sense
+from ..ecology import DIVIDE, HARVEST, can_divide, choose, live, sense
 from .births import packed_inherit
-from .layout import FIRST_VISIT, TREATED, VACANCIES, byte_of
+from .layout import FIRST_VISIT, SPARE, TREATED, VACANCIES, byte_of
 from .random_bits import split, u64, word
 from ..newborn import Heredity
 from ..visit import NO_CHILD, count_visit, visit
@@ -164,7 +164,7 @@ def guess(b: Any, c: Constants, sites: int) -> None:
         birth_or_death = outcome.died_by_chance | outcome.starved | outcome.birth
         b.redo[j] = (birth_or_death | (byte_of(tag, FIRST_VISIT) != j)) & (E > 0)
 
-# %% ../../../nbs/lattice/fast/01_batches.ipynb #b3474b22
+# %% ../../../nbs/lattice/fast/01_batches.ipynb #b5f8e6e1
 @inlined
 def commit(b: Any, world: World, start: np.uint64) -> np.uint64:
     "Write guesses into the world from `start` on. Return the first that must be redone."
@@ -179,13 +179,26 @@ def commit(b: Any, world: World, start: np.uint64) -> np.uint64:
                 count_visit(world, b.site[i], b.index[i] // u64(3) % u64(world.learned.shape[1]))
     return j
 
+# %% ../../../nbs/lattice/fast/01_batches.ipynb #3ea7ee94
+@inlined
+def prefetch_table(tables: np.ndarray, site: np.uint64) -> None:
+    "Start to bring one site's table into the cache."
+    size = 3 * tables.shape[1]
+    for at in range(0, size - 3 * SPARE, 8):  # a cache line holds eight numbers
+        prefetch(tables, np.int64(site) * size + at)
+
 
 @inlined
 def redo(b: Any, j: np.uint64, world: World, c: Constants, disturbed: np.ndarray, stamp: int) -> int:
     "Make one visit by the plain rule, and doubt the guesses that it spoils. Return what `visit` does."
     site, fate, pick, place = split(b.bits[j], len(world.energy))
     was_alive = world.energy[site] > 0
+    if b.action[j] == DIVIDE and can_divide(c, b.E[j], byte_of(b.tag[j], VACANCIES)):
+        prefetch_table(world.inherited, site)
+        prefetch_table(world.learned, site)
     child = visit(world, c, site, fate, pick, place)
+    if child != NO_CHILD:
+        prefetch_table(world.learned, u64(child))
     if child != NO_CHILD or (was_alive and world.energy[site] == 0):
         changed = site if child == NO_CHILD else u64(child)
         disturbed[changed] = stamp
