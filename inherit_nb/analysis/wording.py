@@ -47,7 +47,7 @@ def in_words(effect: Effect, a: str, b: str, measure: str = "capped_time") -> st
         return f"{low} populations {less} than {high} ones, by {size.words(unit)}"
     return f"{high} populations {more} than {low} ones, by {size.words(unit)}"
 
-# %% ../../nbs/analysis/09_wording.ipynb #5eebead9
+# %% ../../nbs/analysis/09_wording.ipynb #81afdb45
 def who_leads(effects: Mapping[str, Effect]) -> str:
     "Sentences that sum up differences in capped time, control minus directed."
     if len(effects) < 2:
@@ -59,7 +59,11 @@ def who_leads(effects: Mapping[str, Effect]) -> str:
     wins = [
         f"{word} in {len(kinds[word])} ({_span(kinds[word])})" for word in ("sooner", "later") if kinds[word]
     ]
-    found = f"directed populations established {listed(wins)}" if wins else "none is decided"
+    found = (
+        f"directed populations established {listed(wins)}"
+        if wins
+        else "none shows which side establishes sooner"
+    )
     rest = []
     if kinds["undecided"]:
         rest.append(f"the runs cannot tell the sides apart in {len(kinds['undecided'])}")
