@@ -114,6 +114,6 @@ def test_the_front_page_follows_from_the_cubes():
 
     def shown(notebook):
         outputs = [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
-        return ["".join(text) for output in outputs for text in output.get("data", {}).values()]
+        return ["".join(text) for output in outputs for _, text in sorted(output.get("data", {}).items())]
 
     assert shown(again) == shown(json.loads(stored.read_bytes())) != []
