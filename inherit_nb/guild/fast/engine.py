@@ -6,7 +6,7 @@
 __all__ = ['Pool', 'empty_pool', 'write', 'read_network', 'read', 'work_through', 'catch_up', 'train', 'fetch_for_champion',
            'predict', 'advance', 'FastEngine']
 
-# %% ../../../nbs/guild/fast/03_engine.ipynb #23323f0d
+# %% ../../../nbs/guild/fast/03_engine.ipynb #d92159e8
 import math
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,14 +18,15 @@ from ...core.vectors import aligned_zeros
 from ..constants import Constants, constants, records
 from ..descent import SUMMED, apply_batch, in_batches
 from inherit_nb.guild.fast.networks import (
-    HEAD,
+    BLANK,
     Work,
     descend,
     fetch,
     forward,
     from_lanes,
     pack,
-    spread,
+    shape_of,
+    spread_pixels,
     to_lanes,
     workspace,
 )
@@ -33,7 +34,7 @@ from ..networks import Network, listed, unlisted
 from ..parameters import Parameters
 from ..species import Species, elect, recency, require_healthy
 from ..steps import Draws, State, assign, end_step, respond
-from ..tasks import PIXELS, Images
+from ..tasks import Images
 from ..voting import enter
 
 # %% ../../../nbs/guild/fast/03_engine.ipynb #f4184b74
@@ -53,37 +54,38 @@ class Pool(NamedTuple):
     recency: np.ndarray
     work: Work
 
-# %% ../../../nbs/guild/fast/03_engine.ipynb #3bbd88af
+# %% ../../../nbs/guild/fast/03_engine.ipynb #071a4321
 def empty_pool(c: Parameters, slots: int) -> Pool:
     "Room for some species."
     groups, everyone = math.ceil(c.max_patches / 8), (slots, c.population)
-    size = HEAD + 8 * groups * (c.patch_pixels + 1 + c.outputs())
+    shape = shape_of(c.patch_pixels, c.outputs())
+    size = shape.head + groups * shape.stride
     return Pool(
         weights=aligned_zeros(*everyone, size, dtype=np.float32),
         moments=aligned_zeros(*everyone, 3, size if in_batches(constants(c)) else 0, dtype=np.float32),
-        pixels=np.zeros((*everyone, 8 * groups * c.patch_pixels), np.uint16),
+        pixels=np.zeros((*everyone, 8 * groups * shape.k), np.uint16),
         patches=np.zeros(everyone, np.int64),
         hits=np.zeros((slots, c.fitness_window, c.population), np.uint8),
         ages=np.zeros(everyone, np.int64),
         fitness=np.zeros(everyone),
         queue=np.zeros((slots, c.election_interval), np.int64),
         species=records(slots, champion=int, rate=float, trained=int, queued=int),
-        words=np.zeros((math.ceil(c.election_interval / 4), PIXELS), np.uint32),
+        words=np.zeros((math.ceil(c.election_interval / 4), BLANK + 1), np.uint32),
         recency=recency(c.fitness_window),
-        work=workspace(c.patch_pixels, c.outputs(), groups),
+        work=workspace(shape, groups),
     )
 
-# %% ../../../nbs/guild/fast/03_engine.ipynb #ed4f6d31
+# %% ../../../nbs/guild/fast/03_engine.ipynb #5ec60607
 def write(pool: Pool, slot: int, species: Species) -> None:
     "Copy a species into a slot."
     pool.moments[slot] = 0
     for member, net in enumerate(species.members):
         pool.patches[slot, member] = patches = len(net.pixels)
-        spread(net.pixels, pool.pixels[slot, member])
-        to_lanes(listed(net.weights), patches, pool.work.c, pool.weights[slot, member])
+        spread_pixels(net.pixels, pool.work.shape, pool.pixels[slot, member])
+        to_lanes(listed(net.weights), patches, pool.work.shape, pool.weights[slot, member])
         if net.moments is not None:
             for row, flat in zip(net.moments, pool.moments[slot, member]):
-                to_lanes(row, patches, pool.work.c, flat)
+                to_lanes(row, patches, pool.work.shape, flat)
     pool.hits[slot], pool.ages[slot], pool.fitness[slot] = species.hits, species.ages, species.fitness
     ours = pool.species[slot]
     ours.champion, ours.rate, ours.trained, ours.queued = species.champion, species.rate, species.trained, 0
@@ -91,7 +93,7 @@ def write(pool: Pool, slot: int, species: Species) -> None:
 
 def read_network(pool: Pool, slot: int, member: int, was: Network) -> Network:
     "A member as it is now, given what it was when it was written."
-    shape = len(was.pixels), pool.work.k, pool.work.c
+    shape = len(was.pixels), pool.work.shape
     net = replace(was, weights=unlisted(from_lanes(pool.weights[slot, member], *shape), was.weights))
     if pool.moments.size:
         net.moments = np.array([from_lanes(flat, *shape) for flat in pool.moments[slot, member]])
@@ -158,7 +160,7 @@ def train(c: Constants, pool: Pool, data: Images, slot: int, examples: np.ndarra
         if species.queued == c.election_interval:
             catch_up(c, pool, data, slot)
 
-# %% ../../../nbs/guild/fast/03_engine.ipynb #5f84600e
+# %% ../../../nbs/guild/fast/03_engine.ipynb #e28d2f81
 @inlined
 def fetch_for_champion(pool: Pool, slot: int) -> int:
     "Fetch what a champion reads of the examples packed in the first row of `words`. Return its groups."
@@ -180,7 +182,7 @@ def predict(
         groups = fetch_for_champion(pool, slot)
         for which in range(len(four)):
             choices[first + which] = forward(net, groups, which, pool.work)
-            for k in range(pool.work.c):
+            for k in range(pool.work.shape.c):
                 probs[first + which, k] = pool.work.probs[k]
 
 # %% ../../../nbs/guild/fast/03_engine.ipynb #593209e7
@@ -205,7 +207,7 @@ def advance(
             return i + 1
     return len(draws.stream)
 
-# %% ../../../nbs/guild/fast/03_engine.ipynb #3d152b7d
+# %% ../../../nbs/guild/fast/03_engine.ipynb #d871c8da
 class FastEngine:
     "The species of a run, by slot."
 
@@ -222,7 +224,10 @@ class FastEngine:
         return read_network(self.pool, slot, member, self.species[slot].members[member])
 
     def predict(self, slot: int, examples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        probs, choices = np.zeros((len(examples), self.pool.work.c), np.float32), np.zeros_like(examples)
+        probs, choices = (
+            np.zeros((len(examples), self.pool.work.shape.c), np.float32),
+            np.zeros_like(examples),
+        )
         predict(self.pool, self.data, slot, examples, probs, choices)
         return probs, choices
 
