@@ -3,6 +3,8 @@
 import functools
 import gzip
 import hashlib
+import re
+import shutil
 import threading
 import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -77,10 +79,32 @@ def test_a_failed_download_says_what_to_put_where(fault, site, tmp_path):
         server.shutdown()
         server.server_close()
     with pytest.raises(
-        InputError, match=r"(?s)could not download mnist.*Put http://127.*images.gz.* in .*mnist"
-    ):
+        InputError, match=r"(?s)could not download mnist.*http://127.*images.gz.*`datasets`"
+    ) as refusal:
         simulate({"": Guild(validation=10)}, [0], progress=False)
-    assert not list((tmp_path / "data/datasets/mnist").iterdir())
+    folder = tmp_path / "data/datasets/mnist"
+    assert f"in {folder}," in str(refusal.value) and not list(folder.iterdir())
+
+
+def test_files_put_where_the_message_says_need_no_host(site, tmp_path):
+    served, server = site
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(InputError, match="any mirror") as refusal:
+        files.read_pair("kmnist/train")
+    folder = re.search("under the same name, in (.*), and run again", str(refusal.value))[1]
+    for name in "images.gz", "labels.gz":
+        assert f"{name} (MD5 {md5((served / name).read_bytes())})" in str(refusal.value)
+        shutil.copy(served / name, folder)
+    assert np.array_equal(files.read_pair("kmnist/train")[0], IMAGES)
+
+
+def test_a_permuted_task_shuffles_every_image_alike(site):
+    first, labels = tasks.read_task("mnist-permuted-1")
+    second, _ = tasks.read_task("mnist-permuted-2")
+    assert np.array_equal(labels, LABELS) and np.array_equal(first, tasks.read_task("mnist-permuted-1")[0])
+    assert sorted(map(bytes, first.T)) == sorted(map(bytes, second.T)) == sorted(map(bytes, IMAGES.T))
+    assert np.mean(first == IMAGES) < 0.02 and np.mean(first == second) < 0.02
 
 
 def test_a_named_folder_is_only_read(site, tmp_path):

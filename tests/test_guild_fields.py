@@ -15,7 +15,7 @@ from inherit_nb.guild.networks import fresh_network, listed
 from inherit_nb.guild.plain import PlainEngine
 from inherit_nb.guild.simulation import Run, advance, examine
 from inherit_nb.guild.species import fresh_species
-from inherit_nb.guild.tasks import TOYS
+from inherit_nb.guild.tasks import TOYS, toys
 from inherit_nb.guild.voting import cast
 
 SMALL = Guild(
@@ -108,6 +108,26 @@ def test_the_images():
     assert np.array_equal(SMALL.replace(shared_outputs=True).images().classes, usual.classes % 10)
 
 
+@pytest.mark.parametrize("engine", ["fast", "plain"])
+def test_any_number_of_tasks(engine):
+    only_the_last = (0,) * 6 + (1,)
+    c = SMALL.replace(tasks=toys(7), founders=[only_the_last], stream=[(20, (1,) * 7)], engine=engine)
+    guild = run(c, population=1, selection="none", economy="split")
+    probs, choices = guild.engine.predict(0, examples := c.images().draw(only_the_last, 100, rng()))
+    assert probs.shape == (100, 70) and np.mean(choices == c.images().classes[examples]) > 0.6
+    assert guild.state.careers.attempts.shape[1] == 7
+
+
+def test_the_engines_agree_on_the_fifth_task():
+    Guild(tasks=toys(5), stream="fifth-task", population=2, replaced=1).check_engines()
+
+
+@pytest.mark.parametrize("name", ["toy-0", "toy-01", "toy-", "mnist-permuted", "fashion-permuted-1"])
+def test_a_misnumbered_task_is_refused(name):
+    with pytest.raises(InputError, match="unknown task"):
+        SMALL.replace(tasks=[*TOYS, name])
+
+
 @means("datasets")
 def test_datasets_names_the_folder_and_is_not_recorded(tmp_path):
     c = Guild(datasets=str(tmp_path))
@@ -143,6 +163,21 @@ def test_founders_train_on_their_niches():
         [0, 1, 0],
     ]
     assert guild.engine.settle(2).trained == 321
+
+
+@means("transfer")
+def test_a_founder_keeps_its_geometry_or_its_weights():
+    c = SMALL.replace(generation=200, insertion=1)  # so that some networks have grown
+    whole, geometry, weights = (
+        run(c, 0, transfer=what).engine.settle(0) for what in ("all", "geometry", "weights")
+    )
+    assert len({len(net.pixels) for net in whole.members}) > 1
+    for trained, blank, blind in zip(whole.members, geometry.members, weights.members):
+        assert np.array_equal(blank.pixels, trained.pixels) and not blank.weights.b.any()
+        assert not (blank.weights.v == trained.weights.v).any()
+        assert np.array_equal(listed(blind.weights), listed(trained.weights))
+        assert np.mean(blind.pixels == trained.pixels) < 0.1
+    assert whole.ages.any() and not geometry.ages.any() and not weights.ages.any()
 
 
 @means("niches", "common_start")
@@ -331,6 +366,17 @@ def test_a_bound_newcomer_learns_one_task_at_its_own_rate():
     assert not np.array_equal(champion(guild, 2), champion(guild, 0))
 
 
+@means("unbound_rate")
+def test_an_unbound_newcomer_may_have_its_own_rate():
+    def rates(**fields):
+        guild = run(NEWCOMER, 60, founders_learn="replay", **fields)
+        return [guild.engine.settle(slot).rate for slot in (0, 2)]
+
+    assert rates() == [0.03, 0.03] and rates(unbound_rate=0.01) == [0.03, 0.01]
+    still = run(NEWCOMER, unbound_rate=0, election_interval=1000)
+    assert np.array_equal(champion(still, 2), champion(still, 0))
+
+
 @means("capacity", "buffered")
 def test_the_buffer():
     failures = run(SMALL).state
@@ -359,6 +405,22 @@ def test_backoff():
     assert guild.state.careers.attempts[0].sum() == 2 + len(range(5, 200, 5))
     learner = run(UNKNOWN, 5, gate="backoff", founders_learn="dead", replays=1)
     assert learner.engine.settle(0).trained == 600 + 5 - learner.state.careers.attempts[0].sum()
+
+
+@means("if_all_sit_out")
+@pytest.mark.parametrize("engine", ["fast", "plain"])
+def test_species_that_all_sit_out_may_vote_and_learn_the_same(engine):
+    c = SMALL.replace(gate="backoff", founders_learn="dead", founders=[(1,)], replays=1, engine=engine)
+    fail, vote = (run(c, 100, if_all_sit_out=how, pretraining=200) for how in ("fail", "vote"))
+    assert fail.state.careers.attempts[0].sum() < vote.state.careers.attempts[0].sum() == 100
+    assert fail.state.scores.fair.sum() < vote.state.scores.fair.sum()
+    assert np.array_equal(champion(fail), champion(vote))
+
+
+def test_a_species_that_sits_out_does_not_vote_beside_another():
+    c = SMALL.replace(gate="backoff", if_all_sit_out="vote", stream=[(200, (1, 0, 0))], pretraining=3000)
+    knows, does_not = run(c).state.careers.attempts[:2].sum(axis=1)
+    assert does_not < 60 and knows > 180
 
 
 @means("transform", "softness", "transformed")
@@ -432,6 +494,15 @@ def test_triggers():
     assert births(known, birth="collapse", collapse_level=1) == [79] and births(
         known, birth="gap", gap_level=1
     ) == [50]
+
+
+@means("newcomers_start")
+def test_a_newcomer_is_cloned_or_fresh():
+    c = UNKNOWN.replace(birth="gap", task_window=5, birth_spacing=20, newcomers_learn="frozen")
+    for start, expected in {"usual": {0, None}, "clone": {0}, "fresh": {None}}.items():
+        assert {life.parent for life in run(c, newcomers_start=start).lives[2:]} == expected
+    fresh = run(NEWCOMER, 50, newcomers_start="fresh")
+    assert not fresh.engine.champion(2).weights.b.any()
 
 
 @means("warm_up")

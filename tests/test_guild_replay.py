@@ -1,4 +1,4 @@
-"""Guild runs give exactly the numbers of version 0.1.0.
+"""Guild runs give exactly the numbers of version 0.1.0, but for the learned router, which had another solver.
 
 That version made `fixtures/guild-toys-1.nc`, which is never regenerated. It uses toy images, so nothing is downloaded.
 """
@@ -21,8 +21,14 @@ def saved():
 def test_every_run_replays_exactly(saved, monkeypatch):
     monkeypatch.setattr(Guild, "check_engines", lambda self: None)  # test_guild_engines.py does that
     again = simulate(conditions(saved), saved.run.values.tolist(), workers=1, progress=False)
-    for name in saved.data_vars:
-        xr.testing.assert_equal(again[name].reset_coords(drop=True), saved[name].reset_coords(drop=True))
+    refitted = {"accuracy", "gated_accuracy", "test_accuracy", "gated_test_accuracy"}
+    for label, c in conditions(saved).items():
+        new, old = (cube.sel(condition=label).reset_coords(drop=True) for cube in (again, saved))
+        for name in saved.data_vars:
+            if name == "routed_learned" or (c.router == "learned" and name in refitted):
+                xr.testing.assert_allclose(new[name], old[name], atol=0.04)
+            else:
+                xr.testing.assert_equal(new[name], old[name])
 
 
 def test_the_fixture_covers_every_choice(saved):

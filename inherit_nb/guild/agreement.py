@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AT_MOST', 'require_same_results', 'miniature', 'difference_in_training', 'difference_in_steps']
 
-# %% ../../nbs/guild/23_agreement.ipynb #03ff9e85
+# %% ../../nbs/guild/23_agreement.ipynb #6d9d596d
 from copy import deepcopy
 
 import numpy as np
@@ -17,7 +17,7 @@ from .networks import listed
 from .parameters import Parameters, written_out
 from .simulation import Run, advance
 from .species import Species, fresh_species
-from .tasks import TOYS
+from .tasks import toys
 
 # %% ../../nbs/guild/23_agreement.ipynb #c689ac2e
 def require_same_results(c: Parameters) -> None:
@@ -36,7 +36,7 @@ def require_same_results(c: Parameters) -> None:
         'Use engine="plain", or make the same edit in nbs/guild/fast'
     )
 
-# %% ../../nbs/guild/23_agreement.ipynb #427dc971
+# %% ../../nbs/guild/23_agreement.ipynb #7d8932e1
 # fmt: off
 AT_MOST = {
     "validation": 20, "pretraining": 12, "population": 4, "replaced": 1, "batch": 4, "replays": 5,
@@ -53,7 +53,7 @@ def miniature(c: Parameters) -> Parameters:
     return c.replace(
         **{name: min(getattr(c, name), most) for name, most in AT_MOST.items()},
         rate=c.rate * min(1, AT_MOST["batch"] / c.batch),  # the same for each example
-        tasks=TOYS,
+        tasks=toys(len(c.used())),
         stream=[(max(8, 36 // len(mixes)), mix) for mix in mixes],
         birth_steps=[5, 15][: len(c.birth_steps)],
         migration=c.migration and 16,
@@ -102,10 +102,11 @@ def _difference_from(c: Parameters, start: Species, examples: np.ndarray) -> str
         return "the members' fitness"
     return ""
 
-# %% ../../nbs/guild/23_agreement.ipynb #417f0afc
+# %% ../../nbs/guild/23_agreement.ipynb #da768657
 def difference_in_steps(c: Parameters, seed: int) -> str:
     "What the engines disagree about after a whole short run, or ''."
-    calm = c.replace(rate=min(c.rate, 0.005), bound_rate=min(c.bound_rate, 0.005))
+    rates = {"rate": c.rate, "bound_rate": c.bound_rate, "unbound_rate": c.unbound_rate}
+    calm = c.replace(**{name: min(rate, 0.005) for name, rate in rates.items() if rate is not None})
     fast = _outcome(Run(calm.replace(engine="fast"), seed))
     try:
         plain = _outcome(Run(calm.replace(engine="plain"), seed))

@@ -70,12 +70,14 @@ def triggered(c: Constants, watch: Watch, mix: np.ndarray, since_birth: int) -> 
         return worst >= 0 and recent(watch.by_task, worst) < c.gap_level
     return False
 
-# %% ../../nbs/guild/13_births.ipynb #58e4dece
+# %% ../../nbs/guild/13_births.ipynb #5182558d
 def choose_parent(c: Parameters, energies: dict[int, float], rng: Generator) -> int | None:
     "The species to clone, or None for a fresh one. `energies` lists the living, by their order of birth."
+    if c.newcomers_start == "fresh":
+        return None
     if c.birth != "gap":
         return min(energies, default=None)
-    if rng.random() < 0.5:
+    if c.newcomers_start == "usual" and rng.random() < 0.5:
         return None
     return max(energies, key=lambda species: energies[species], default=None)
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Constants', 'OPTIMISER', 'LEARNING', 'BUFFERED', 'GATE', 'TRANSFORM', 'ROUTER', 'BIRTH', 'ECONOMY', 'SURCHARGE',
-           'records', 'constants', 'choices']
+           'IF_ALL_SIT_OUT', 'records', 'constants', 'choices']
 
 # %% ../../nbs/guild/04_constants.ipynb #bd7f2191
 from collections import namedtuple
@@ -36,7 +36,7 @@ def constants(c: Parameters) -> Constants:
     table[0] = tuple(values.values())
     return table[0]
 
-# %% ../../nbs/guild/04_constants.ipynb #b69f9bcb
+# %% ../../nbs/guild/04_constants.ipynb #a3049bb0
 def choices(field: str) -> Any:
     "The choices of a field by name, numbered as in `constants`."
     names = get_args(Parameters.model_fields[field].annotation)
@@ -46,3 +46,4 @@ def choices(field: str) -> Any:
 OPTIMISER, LEARNING, BUFFERED = choices("optimiser"), choices("founders_learn"), choices("buffered")
 GATE, TRANSFORM, ROUTER = choices("gate"), choices("transform"), choices("router")
 BIRTH, ECONOMY, SURCHARGE = choices("birth"), choices("economy"), choices("surcharge")
+IF_ALL_SIT_OUT = choices("if_all_sit_out")

@@ -91,14 +91,14 @@ def temperature(probs: np.ndarray, truth: np.ndarray) -> float:
 
     return float(np.exp(optimize.minimize_scalar(loss, bounds=(-2, 4), options={"xatol": 1e-3}).x))
 
-# %% ../../nbs/guild/19_exams.ipynb #9266026c
+# %% ../../nbs/guild/19_exams.ipynb #dce49cae
 def odds_of_being_right(features: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, float]:
     "The weights and the intercept of a logistic regression."
     from sklearn.linear_model import LogisticRegression
 
     if right.all() or not right.any():
         return np.zeros(features.shape[1]), 30 if right.all() else -30
-    model = LogisticRegression(solver="liblinear", random_state=0).fit(features, right)
+    model = LogisticRegression(solver="newton-cg", tol=1e-7).fit(features, right)
     return model.coef_[0], model.intercept_[0]
 
 # %% ../../nbs/guild/19_exams.ipynb #b1117dca

@@ -64,12 +64,23 @@ SITES = {
 }
 ARCHIVES = {"emnist": File("gzip.zip", "58c8d27c78d21e728a6bc7b3cc06412e")}  # over 500 MB; not kept
 
-# %% ../../nbs/guild/03_files.ipynb #811f8403
+# %% ../../nbs/guild/03_files.ipynb #40aa3d4b
 def _where(dataset: str, file: File) -> str:
     archive = ARCHIVES.get(dataset)
     return f"gzip/{file.name} from {SITES[dataset]}{archive.name}" if archive else SITES[dataset] + file.name
 
 
+def _by_hand(dataset: str, files: list[File], folder: Path) -> str:
+    "How to supply files that could not be downloaded."
+    wanted = "".join(f"\n  {_where(dataset, file)} (MD5 {file.md5})" for file in files)
+    return (
+        f"A copy from any mirror or any other machine will do, since its checksum is checked. Get{wanted}\n"
+        f"Put each file, still compressed and under the same name, in {folder.absolute()}, and run again. "
+        f"Or keep all the data sets in a folder of your own, with this one in {dataset}/, "
+        "and name that folder as `datasets` in settings.ini."
+    )
+
+# %% ../../nbs/guild/03_files.ipynb #95705451
 def _download(dataset: str, files: list[File], folder: Path) -> None:
     import pooch
 
@@ -91,8 +102,7 @@ def _download(dataset: str, files: list[File], folder: Path) -> None:
                 Path(member).replace(folder / Path(member).name)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"could not download {dataset} ({error!s:.200}). Put {' and '.join(_where(dataset, file) for file in files)} "
-            f"in {folder}, or set `datasets` to a folder that holds {dataset}/"
+            f"could not download {dataset} ({error!s:.200}).\n{_by_hand(dataset, files, folder)}"
         ) from None
 
 # %% ../../nbs/guild/03_files.ipynb #a576156f

@@ -6,7 +6,7 @@
 __all__ = ['Steps', 'Mix', 'Phases', 'STREAMS', 'Learning', 'Gate', 'Transform', 'Router', 'Trigger', 'Economy', 'Surcharge',
            'Window', 'Decay', 'Stream', 'written_out', 'Parameters']
 
-# %% ../../nbs/guild/01_parameters.ipynb #c5bf9387
+# %% ../../nbs/guild/01_parameters.ipynb #7f00c87f
 import math
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
@@ -18,11 +18,11 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from ..core.condition import Condition, Result
 from ..core.errors import InputError, require_known
 from ..core.fields import Amount, Chance, Count
-from .tasks import FILES, OFFICIAL, TOYS, Images, load_images
+from .tasks import OFFICIAL, Images, load_images, require_tasks
 
-# %% ../../nbs/guild/01_parameters.ipynb #53c229f9
+# %% ../../nbs/guild/01_parameters.ipynb #aaf6a27e
 Steps = Annotated[Count, Field(le=10**8)]
-Mix = Annotated[tuple[Amount, ...], Field(max_length=4)]
+Mix = tuple[Amount, ...]
 Phases = tuple[tuple[Steps, Mix], ...]
 
 STREAMS: dict[str, Phases] = {
@@ -39,6 +39,11 @@ STREAMS: dict[str, Phases] = {
     "flip": ((200000, (60, 25, 10, 5)), (200000, (5, 10, 25, 60))),
     "vanish": ((200000, (60, 25, 10, 5)), (400000, (0, 25, 10, 5))),
 }
+STREAMS["fifth-task"] = (
+    *((steps, (*mix, 0)) for steps, mix in STREAMS["five"]),
+    (30000, (1, 1, 1, 1, 1)),
+    (30000, (10, 10, 10, 10, 60)),
+)
 
 # %% ../../nbs/guild/01_parameters.ipynb #aa645db9
 Learning = Literal["frozen", "direct", "replay", "bound", "dead"]
@@ -62,14 +67,12 @@ def written_out(stream: str | Phases) -> Phases:
     "The phases of a stream, which may be given by its name."
     return STREAMS[stream] if isinstance(stream, str) else stream
 
-# %% ../../nbs/guild/01_parameters.ipynb #08dd5c0b
+# %% ../../nbs/guild/01_parameters.ipynb #b0e2521b
 class Parameters(Condition):
     "Everything that can be set in a guild."
 
     # The images and the stream
-    tasks: tuple[str, ...] = Field(
-        OFFICIAL, min_length=1, max_length=4, description="the tasks, in the order of a mix"
-    )
+    tasks: tuple[str, ...] = Field(OFFICIAL, min_length=1, description="the tasks, in the order of a mix")
     validation: int = Field(
         5000, ge=10, le=10**5, description="ours: images of each task kept for fitting routers"
     )
@@ -85,6 +88,9 @@ class Parameters(Condition):
     )
     pretraining: int = Field(
         100000, ge=0, le=10**8, description="examples from its niche that a founder sees first"
+    )
+    transfer: Literal["all", "geometry", "weights"] = Field(
+        "all", description="what a founder keeps of its pre-training"
     )
     niches: bool = Field(False, description="founders that learn directly keep to their niches")
     common_start: bool = Field(False, description="all founders copy one untrained population")
@@ -134,6 +140,7 @@ class Parameters(Condition):
     founders_learn: Learning = Field("frozen", description="what the founders train on")
     newcomers_learn: Learning = Field("replay", description="what the newcomers train on")
     bound_rate: Amount = Field(0.002, description="the learning rate of a species bound to one task")
+    unbound_rate: Amount | None = Field(None, description="the learning rate of any other newcomer")
     replays: int = Field(5, ge=1, le=100, description="ours: draws from a buffer in each step")
     capacity: Window = Field(1000, description="ours: examples that a buffer holds")
     buffered: Literal["failures", "all"] = Field(
@@ -143,6 +150,9 @@ class Parameters(Condition):
     # Who votes, and how votes are combined
     gate: Gate = Field("all", description="who votes; label leaks the answer")
     max_timeout: Steps = Field(256, description="ours: the most steps that an error costs under backoff")
+    if_all_sit_out: Literal["fail", "vote"] = Field(
+        "fail", description="ours: what happens when every species sits out"
+    )
     confidence: Chance = Field(
         0.7, description="ours: the least top probability that passes the confident gate"
     )
@@ -157,6 +167,9 @@ class Parameters(Condition):
     # Births and migration
     birth: Trigger = Field("collapse", description="what triggers a birth")
     birth_steps: tuple[Steps, ...] = Field((), description="ours: the steps of scheduled births")
+    newcomers_start: Literal["usual", "clone", "fresh"] = Field(
+        "usual", description="whether a newcomer is a clone or fresh"
+    )
     streak: Steps = Field(50, description="failures in a row that trigger a birth")
     collapse_level: Chance = Field(0.55, description="the guild's recent accuracy is low if under this")
     collapse_steps: Steps = Field(30, description="steps in a row of low accuracy that trigger a birth")
@@ -243,9 +256,9 @@ class Parameters(Condition):
             raise InputError("\n".join(faults))
         return self
 
-# %% ../../nbs/guild/01_parameters.ipynb #e295c3ec
+# %% ../../nbs/guild/01_parameters.ipynb #dd3e5a4e
 def _stream_faults(c: Parameters) -> Iterator[str]:
-    require_known("task", c.tasks, [*FILES, *TOYS])
+    require_tasks(c.tasks)
     if isinstance(c.stream, str):
         require_known("stream", [c.stream], STREAMS)
     mixes = [mix for _, mix in written_out(c.stream)]
@@ -271,7 +284,7 @@ def _species_faults(c: Parameters) -> Iterator[str]:
     if c.migration and c.population < 2:
         yield "migration needs a population of at least 2"
 
-# %% ../../nbs/guild/01_parameters.ipynb #82cbf360
+# %% ../../nbs/guild/01_parameters.ipynb #88138be4
 def _guild_faults(c: Parameters) -> Iterator[str]:
     learning = [c.founders_learn] if c.birth == "none" else [c.founders_learn, c.newcomers_learn]
     if len(c.founders) > c.max_species:
@@ -280,6 +293,10 @@ def _guild_faults(c: Parameters) -> Iterator[str]:
         yield "founders_learn='bound' is impossible: no task triggered a founder's birth"
     if "dead" in learning and c.gate != "backoff":
         yield "learning by 'dead' needs gate='backoff'"
+    if c.if_all_sit_out != "fail" and c.gate != "backoff":
+        yield "if_all_sit_out needs gate='backoff'"
+    if c.unbound_rate is not None and c.newcomers_learn == "bound":
+        yield "unbound_rate does nothing with newcomers_learn='bound'; set bound_rate"
     if c.niches and c.founders_learn != "direct":
         yield "niches needs founders_learn='direct'"
     if c.surcharge != "none" and c.economy == "none":

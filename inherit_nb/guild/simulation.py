@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Life', 'Run', 'advance', 'hold_events', 'give_birth', 'admit', 'examine']
 
-# %% ../../nbs/guild/20_simulation.ipynb #235abb0b
+# %% ../../nbs/guild/20_simulation.ipynb #10c6dffc
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,18 @@ from .births import choose_parent, clone, migrate, worst_task
 from .constants import LEARNING
 from .engines import engine_for
 from .evolution import breed
-from .founders import BIRTHS, EVOLUTION, NICHE, REPLAYS, STREAM, at_a_time, founder, generator
+from inherit_nb.guild.founders import (
+    BIRTHS,
+    EVOLUTION,
+    NICHE,
+    REPLAYS,
+    STREAM,
+    TRANSFER,
+    at_a_time,
+    founder,
+    generator,
+    transfer,
+)
 from .parameters import Parameters
 from .species import Species, fresh_species
 from .steps import Draws, new_state
@@ -37,7 +48,7 @@ class Life:
     income: np.ndarray
     died: int | None = None
 
-# %% ../../nbs/guild/20_simulation.ipynb #992cdda4
+# %% ../../nbs/guild/20_simulation.ipynb #55708cfa
 class Run:
     "A guild under way. It starts with its founders, at step 0."
 
@@ -49,6 +60,7 @@ class Run:
         self.lives: list[Life] = []
         for index in range(len(c.founders)):
             species, diet = founder(c, seed, index)
+            transfer(c, species, generator(seed, TRANSFER, index))
             admit(self, index, species, c.founders_learn)
             self.state.ballot.diet[index], self.state.standing[index].in_niche = diet, c.niches
         exams.calibrate(c, self.engine, self.state.ballot, self.roster())
@@ -120,7 +132,7 @@ def hold_events(run: Run) -> None:
     if run.living().keys() != before.keys() or step % c.calibration_interval == 0:
         exams.calibrate(c, run.engine, s.ballot, run.roster())
 
-# %% ../../nbs/guild/20_simulation.ipynb #2f9fee02
+# %% ../../nbs/guild/20_simulation.ipynb #4617a803
 def give_birth(run: Run) -> None:
     "Add a species, if there is room."
     c, s, living = run.c, run.state, run.living()
@@ -132,6 +144,10 @@ def give_birth(run: Run) -> None:
         species = fresh_species(c, run.births)
     else:
         species = clone(c, run.engine.champion(living[parent].slot), run.births)
+    if c.newcomers_learn == "bound":
+        species.rate = c.bound_rate
+    elif c.unbound_rate is not None:
+        species.rate = c.unbound_rate
     slot = min(set(range(c.max_species)) - set(run.roster()))
     life = admit(run, slot, species, c.newcomers_learn)
     life.parent, life.task = parent, worst_task(run.engine.constants, s.watch.by_task, s.mix)
@@ -139,7 +155,7 @@ def give_birth(run: Run) -> None:
     s.standing[slot].votes_from = run.step if c.birth == "gap" else run.step + c.warm_up
     s.clock.last_birth = run.step
 
-# %% ../../nbs/guild/20_simulation.ipynb #c252ae35
+# %% ../../nbs/guild/20_simulation.ipynb #77aca45e
 def admit(run: Run, slot: int, species: Species, learning: str) -> Life:
     "Give a species a slot, with nothing left in it of any species that had it before."
     c, s, a = run.c, run.state, run.state.accounts
@@ -149,7 +165,6 @@ def admit(run: Run, slot: int, species: Species, learning: str) -> Life:
     s.standing[slot].to_generation = c.generation - species.trained % c.generation
     s.ballot.transformed[slot] = c.transformed == "all" or learning == "frozen"
     a.books[slot].energy = c.start_energy
-    species.rate = c.bound_rate if learning == "bound" else c.rate
     run.engine.load(slot, species)
     rng = generator(run.seed, EVOLUTION, len(run.lives))
     run.lives.append(Life(slot, run.step, None, None, rng, s.careers[slot], a.income[slot]))

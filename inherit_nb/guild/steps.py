@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['CLOCK', 'STANDING', 'State', 'new_state', 'respond', 'list_ready', 'record_attempt', 'Draws', 'assign', 'end_step']
 
-# %% ../../nbs/guild/15_steps.ipynb #b6c010eb
+# %% ../../nbs/guild/15_steps.ipynb #2dd9b8c5
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.kernel import inlined, kernel
 from .births import Watch, new_watch, observe, triggered
-from .constants import BUFFERED, ECONOMY, GATE, TRANSFORM, Constants, records
+from .constants import BUFFERED, ECONOMY, GATE, IF_ALL_SIT_OUT, TRANSFORM, Constants, records
 from .economy import Accounts, charge_the_living, new_accounts, pay_voters
 from .gate import timeout
 from .parameters import Parameters
@@ -74,12 +74,12 @@ def new_state(c: Parameters) -> State:
         assigned=np.zeros(c.replays, np.int64),
     )
 
-# %% ../../nbs/guild/15_steps.ipynb #0b103ccc
+# %% ../../nbs/guild/15_steps.ipynb #528a49c7
 @kernel
 def respond(c: Constants, s: State, data: Images, roster: np.ndarray, example: int) -> None:
     "Answer an example whose predictions are on the ballot, and take the consequences."
     b, truth, task = s.ballot, data.classes[example], data.tasks[example]
-    ready = s.ready[: list_ready(s.standing, roster, s.clock.step, s.ready)]
+    ready = s.ready[: list_ready(c, s.standing, roster, s.clock.step, s.ready)]
     decision = decide(c, b, data, roster, ready, example)
     voters, right = b.voters[: decision.turnout], decision.gated == truth
 
@@ -99,9 +99,9 @@ def respond(c: Constants, s: State, data: Images, roster: np.ndarray, example: i
         pay_voters(c, s.accounts, voters, b.choice, b.top, truth, task, s.mix[task])
         charge_the_living(c, s.accounts, roster, len(b.total))
 
-# %% ../../nbs/guild/15_steps.ipynb #564b92ac
+# %% ../../nbs/guild/15_steps.ipynb #c2999846
 @inlined
-def list_ready(standing: np.ndarray, roster: np.ndarray, step: int, ready: np.ndarray) -> int:
+def list_ready(c: Constants, standing: np.ndarray, roster: np.ndarray, step: int, ready: np.ndarray) -> int:
     "Write to `ready` those who are neither warming up nor sitting out, and return how many."
     n = 0
     for slot in roster:
@@ -109,6 +109,11 @@ def list_ready(standing: np.ndarray, roster: np.ndarray, step: int, ready: np.nd
         if step >= standing[slot].votes_from and not standing[slot].sitting_out:
             ready[n] = slot
             n += 1
+    if n == 0 and c.if_all_sit_out == IF_ALL_SIT_OUT.vote:
+        for slot in roster:
+            if standing[slot].sitting_out:
+                ready[n] = slot
+                n += 1
     return n
 
 
@@ -119,6 +124,8 @@ def record_attempt(c: Constants, s: State, slot: int, example: int, task: int, h
     career.attempts += 1
     career.hits += hit
     career.tops += s.ballot.top[slot]
+    if standing.sitting_out:  # it voted only because everyone was out
+        return
     standing.errors = 0 if hit else standing.errors + 1
     if c.gate == GATE.backoff and not hit:
         standing.back_at = s.clock.step + 1 + timeout(c, standing.errors)
