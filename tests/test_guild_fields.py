@@ -154,6 +154,13 @@ def test_sampling_and_spare_slots_change_nothing():
             np.testing.assert_array_equal(other[name], usual[name])
 
 
+def test_a_short_run_is_the_start_of_a_long_one():
+    c = MARKET.replace(birth="gap", task_window=5, birth_spacing=40, generation=70, sample_every=50)
+    long, short = c.run(0), c.replace(stream=[(100, (1, 1, 1))]).run(0)
+    np.testing.assert_array_equal(short["accuracy"], long["accuracy"][:2])
+    np.testing.assert_array_equal(short["energy"], long["energy"][:2, :4])
+
+
 @means("founders", "pretraining")
 def test_founders_train_on_their_niches():
     guild = run(SMALL, 0, founders=[(0, 0, 1), (1, 1), (0, 1)], pretraining=321)

@@ -91,9 +91,25 @@ DIMENSIONS = {
     "task": Variable(("task",), "1", "position in `tasks`"),
 }
 
-# %% ../../nbs/guild/21_model.ipynb #30dd65b7
+# %% ../../nbs/guild/21_model.ipynb #515cd9a9
 class Guild(Parameters):
-    "Species of evolving classifiers that share a stream of images."
+    """Species of evolving classifiers that share a stream of images, and vote on each.
+
+    The defaults are two frozen founders, which know one task each, and a newcomer whenever
+    their accuracy collapses. The default tasks are downloaded on first use.
+
+    Parameters
+    ----------
+    **fields
+        Any of the model's fields, by name. `Guild.model_fields` describes each.
+
+    Examples
+    --------
+    >>> from inherit_nb import Guild, endpoints, simulate
+    >>> c = Guild(tasks=["toy-1", "toy-2"], validation=50, pretraining=500, stream=[(3000, (1, 1))])
+    >>> cube = simulate({"small": c}, range(2), progress=False)
+    >>> accuracy = endpoints(cube).held_out
+    """
 
     variables: ClassVar = VARIABLES
     dimensions: ClassVar = DIMENSIONS
@@ -117,7 +133,8 @@ class Guild(Parameters):
         copies = 4 if self.batch > 1 or self.optimiser == "adam" else 1
         patch = 4 * copies * (self.patch_pixels + 1 + self.outputs()) + 8 * self.patch_pixels
         species = self.population * (self.max_patches * patch + self.fitness_window) + 16 * self.capacity
-        return (2 * self.max_species + 16) * species + 10**8 + 10**5 * self.validation
+        each_task = 25 * 10**6 + 25000 * self.validation
+        return (2 * self.max_species + 16) * species + max(4, len(self.used())) * each_task
 
 # %% ../../nbs/guild/21_model.ipynb #425ce89d
 def recorded(run: Run) -> Result:

@@ -104,9 +104,32 @@ SOURCE["F4"] = {
     "rate": 0.64,
 }
 
-# %% ../../nbs/replication/20_guild_source.ipynb #db6fcc62
+# %% ../../nbs/replication/20_guild_source.ipynb #9fd8468b
 def source_condition(base: Guild, name: str, scale: float = 1, **changes: Any) -> Guild:
-    "One of the source's experiments, on the images and constants of `base`, with any `changes`."
+    """Make the condition for one of the source's experiments.
+
+    Parameters
+    ----------
+    base : Guild
+        Supplies the images, and every field that the experiment does not set.
+    name : str
+        The experiment's code in the source, such as "G9b".
+    scale : float
+        What the stream, and the times that go with it, are multiplied by. It is for a quick look.
+    **changes
+        Fields to set on top of the experiment's own.
+
+    Returns
+    -------
+    Guild
+        The condition.
+
+    Examples
+    --------
+    >>> from inherit_nb import Guild
+    >>> from inherit_nb.replication.guild_source import source_condition
+    >>> honest = source_condition(Guild(), "G9b", gate="all")
+    """
     require_known("experiment", [name], SOURCE)
     if not 0.001 <= scale <= 100:
         raise InputError(f"scale: must be from 0.001 to 100 (got {scale})")
