@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/core/00_package.ipynb #c72d8416
+# %% ../nbs/core/00_package.ipynb #fc861282
 from importlib import import_module
 from typing import Any
 
@@ -18,6 +18,7 @@ _HOMES = {
     "forage.model": ["Forage"],
     "guild.model": ["Guild"],
     "run.design": ["grid"],
+    "run.sampling": ["sample"],
     "run.simulate": ["simulate"],
     "run.cube": ["conditions", "endpoints", "select"],
     "run.files": ["save", "load"],
