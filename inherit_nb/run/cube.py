@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['endpoints', 'select', 'find', 'levels', 'groups', 'conditions', 'runs_table', 'blank_cube']
 
-# %% ../../nbs/run/02_cube.ipynb #5e1983ce
+# %% ../../nbs/run/02_cube.ipynb #0de4516b
 import json
 import re
 from collections.abc import Mapping
@@ -23,14 +23,17 @@ from .building import CubeBuilder, assemble
 from .design import Design, label_of
 from .functions import functions_in, restored, uses_function
 from .mixing import Data, require_unmixed
+from .nested import is_callable
+from .parts import is_function, value_at
 from .replay import Runs
 from inherit_nb.run.specs import (
     Spec,
     checked_cube,
     content,
+    declared_in,
     field_coordinates,
-    is_function,
     model_of,
+    require_names,
     shown,
     specs,
     upgraded,
@@ -39,16 +42,36 @@ from inherit_nb.run.specs import (
 )
 from .written import as_written
 
-# %% ../../nbs/run/02_cube.ipynb #3f383e06
+# %% ../../nbs/run/02_cube.ipynb #eecdede7
 def endpoints(cube: xr.Dataset, **options: Any) -> xr.Dataset:
-    "One number for each run and condition, as the cube's model defines them."
+    """The numbers that sum up each run of a cube, as its model defines them.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A cube, as `simulate` or `load` returns it, or a selection from one.
+    **options
+        The model's own options. The lattice has `threshold`, the occupancy that counts as established
+        (0.95), and `horizon`, a sweep at which to treat the runs as ended.
+
+    Returns
+    -------
+    xarray.Dataset
+        One variable of run × condition for each endpoint, with its unit and meaning as attributes.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, endpoints, simulate
+    >>> cube = simulate({"small": Lattice(size=8, sweeps=1000)}, seeds=range(2))
+    >>> endpoints(cube).auc.mean("run")
+    """
     cube, model = checked_cube(cube), model_of(cube)
     fields = set(specs(cube)[0]) - set(model.variables) - set(cube.xindexes)
     users_own = fields & set(cube.variables) - set(field_coordinates(cube))
     try:
         ends = model.endpoints(with_fields(cube.drop_vars(users_own)), **options)
     except (AttributeError, KeyError) as error:
-        if dropped := [name for name in model.variables if name not in cube and repr(name) in str(error)]:
+        if dropped := [name for name in declared_in(cube) if name not in cube and repr(name) in str(error)]:
             raise InputError(f"endpoints need the variable {dropped[0]!r}, which this cube lacks") from None
         raise
     for name in *users_own, *({"seed", "spec", "spec_hash"} - set(ends.coords)):
@@ -58,16 +81,36 @@ def endpoints(cube: xr.Dataset, **options: Any) -> xr.Dataset:
         ends = ends.assign_coords(run_cap=ends.variables["cap"].set_dims(ends.spec_hash.sizes).copy())
     return ends
 
-# %% ../../nbs/run/02_cube.ipynb #128e098d
+# %% ../../nbs/run/02_cube.ipynb #48c91868
 def select(data: Data, **fields: Any) -> Data:
-    "The conditions of `data` whose fields have these values."
+    """The conditions whose fields have these values.
+
+    Parameters
+    ----------
+    data : xarray.Dataset or xarray.DataArray
+        A cube, its endpoints, or one variable of either.
+    **fields
+        The value wanted for each field, or None for unset. A dotted name reaches inside a field,
+        as in `**{"switching.duration": 200}`. A function is given as itself, or by its name.
+
+    Returns
+    -------
+    xarray.Dataset or xarray.DataArray
+        `data` with only the matching conditions. If none matches, the error lists the values there are.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, grid, select, simulate
+    >>> cube = simulate(grid(Lattice(size=8, sweeps=1000), quota=[64, None]), seeds=range(2))
+    >>> select(cube, quota=None).births
+    """
     data = require_unmixed(data)
     rows = specs(data)
-    require_known("field", fields, rows[0])
+    require_names(rows, fields)
     keep = list(range(len(rows)))
     for name, wanted in fields.items():
-        values = {i: rows[i].get(name) for i in keep}
-        if _is_callable(wanted):
+        values = {i: value_at(rows[i], name) for i in keep}
+        if is_callable(wanted):
             keep = _with_function(data, values, wanted)
         else:
             remaining = {i: rows[i] for i in keep}
@@ -78,7 +121,7 @@ def select(data: Data, **fields: Any) -> Data:
     dims = data.coords["spec"].dims
     return data.isel({dims[0]: keep}) if dims else data
 
-# %% ../../nbs/run/02_cube.ipynb #2b73d97b
+# %% ../../nbs/run/02_cube.ipynb #702d1d69
 def _as_json(value: Any) -> Any:
     "A value that a user gave, in the form that a spec would hold."
     if isinstance(value, np.generic | np.ndarray | xr.DataArray):
@@ -86,7 +129,7 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, Condition):
         return json.loads(value.text())
     if isinstance(value, Mapping):
-        return {name: _as_json(item) for name, item in value.items()}
+        return {str(name): _as_json(item) for name, item in value.items()}
     return [_as_json(item) for item in value] if isinstance(value, list | tuple) else value
 
 
@@ -98,13 +141,14 @@ def _with_value(values: dict[int, Any], wanted: Any) -> list[int]:
         for i, value in values.items()
         if content(value) == content(wanted)
         or as_shown[i] == wanted
+        or (is_function(value) and value["rule"] == wanted)
         or (as_shown[i] == as_written(wanted) and wanted not in values.values())
     ]
 
-# %% ../../nbs/run/02_cube.ipynb #02443e88
+# %% ../../nbs/run/02_cube.ipynb #ef6359b1
 def _as_the_model_reads(data: Data, rows: dict[int, Spec], name: str, wanted: Any) -> list[int]:
     "The keys of the rows that stay as they are when the field `name` is set to `wanted`."
-    if not isinstance(wanted, Mapping | list | tuple):
+    if not isinstance(wanted, Mapping | list | tuple | np.ndarray) or "." in name:
         return []
     if not isinstance(data, xr.Dataset) or "model" not in data.attrs:
         if isinstance(wanted, Mapping):
@@ -120,11 +164,7 @@ def _as_the_model_reads(data: Data, rows: dict[int, Spec], name: str, wanted: An
                 keep.append(i)
     return keep
 
-# %% ../../nbs/run/02_cube.ipynb #ee8645a8
-def _is_callable(value: Any) -> bool:
-    return callable(value) or hasattr(value, "digest")  # the second is a function taken from a condition
-
-
+# %% ../../nbs/run/02_cube.ipynb #175cd24b
 def _with_function(data: Data, values: dict[int, Any], function: Any) -> list[int]:
     "The keys of the values that record `function`."
     digest, dims = content_digest(function), data.coords["spec"].dims
@@ -160,50 +200,88 @@ def find(data: Data, which: Any) -> str:
         raise InputError(f"{which!r} names {len(found)} conditions: {', '.join(map(repr, found[:5]))}")
     return found[0]
 
-# %% ../../nbs/run/02_cube.ipynb #4524ad69
+# %% ../../nbs/run/02_cube.ipynb #8aee3668
 def levels(data: xr.Dataset | xr.DataArray, field: str) -> dict[str, str]:
     "For each label, the value of `field` in the words that `grid` would use."
     rows = specs(data)
-    require_known("field", [field], rows[0])
-    values = shown([row.get(field) for row in rows])
+    require_names(rows, [field])
+    values = shown([value_at(row, field) for row in rows])
     return {str(label): label_of(field, v) for label, v in zip(np.atleast_1d(data.condition.values), values)}
 
 
 def groups(data: xr.Dataset | xr.DataArray, *fields: str) -> dict[str, list[str]]:
     "The labels of conditions that differ only in `fields`, under a title that states their other varying fields."
-    require_known("field", fields, specs(data)[0])
-    others = [levels(data, name) for name in varying(data) if name not in fields]
+    require_names(specs(data), fields)
+    within = tuple(f"{field}." for field in fields)
+    others = [levels(data, name) for name in varying(data) if not f"{name}.".startswith(within)]
     found: dict[str, list[str]] = {}
     for label in map(str, np.atleast_1d(data.condition.values)):
         found.setdefault(", ".join(words[label] for words in others), []).append(label)
     return found
 
-# %% ../../nbs/run/02_cube.ipynb #43681074
+# %% ../../nbs/run/02_cube.ipynb #c8d8c6aa
 def conditions(cube: xr.Dataset, **supplied: Any) -> dict[str, Condition]:
-    "The design that made `cube`, ready to run again. A user's own function must be `supplied` under its name."
+    """The design that made a cube, ready to run again.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A cube, as `simulate` or `load` returns it, or a selection from one.
+    **supplied
+        Your own functions that the conditions use, each under its name, since a cube holds them only
+        as text. Their constants are put back for you. Give functions that share a name as a list.
+
+    Returns
+    -------
+    dict
+        Each condition under its label.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, conditions, simulate
+    >>> cube = simulate({"small": Lattice(size=8, sweeps=1000)}, seeds=range(2))
+    >>> conditions(cube)["small"].replace(size=16)
+    """
     cube = require_unmixed(upgraded(cube))
     rows: list[Spec] = specs(cube)
     labels = np.atleast_1d(cube.condition.values)
     return {str(labels[i]): restored(cube, i, spec, supplied) for i, spec in enumerate(rows)}
 
-# %% ../../nbs/run/02_cube.ipynb #74d60ffe
+# %% ../../nbs/run/02_cube.ipynb #1494e34d
+def _single_numbers(data: xr.Dataset) -> dict[str, xr.Variable]:
+    "Whatever `data` holds that is one number for each run."
+    found = {}
+    for name, array in data.data_vars.items():
+        further = [dim for dim in array.dims if dim not in ("run", "condition")]
+        if array.attrs.get("units") == "json":
+            continue
+        if not further:
+            found[str(name)] = array.variable
+        elif len(further) == 1 and array[further[0]].dtype.kind in "OU":
+            for i, word in enumerate(array[further[0]].values):
+                found[f"{name} {word}"] = array.variable.isel({further[0]: i})
+    return found
+
+
 def runs_table(cube: xr.Dataset) -> pd.DataFrame:
     "One row for each run: its condition, seed, varying fields, endpoints and other single numbers."
     runs = Runs(cube)
     cube = with_fields(runs.cube)
-    both = endpoints(cube).merge(cube, compat="override", join="exact")
-    flat = both.drop_dims([dim for dim in both.dims if dim not in ("run", "condition")])
-    numbers = [name for name in flat.data_vars if flat[name].attrs.get("units") != "json"]
-    columns = list(dict.fromkeys(["seed", *varying(cube), *numbers]))
-    table = flat.reset_coords()[columns].to_dataframe(["condition", "run"])[runs.held.T.ravel()]
-    return table.reset_index()[["condition", *columns]].astype({"seed": int})
+    described = {name: cube.variables[name] for name in ["seed", *varying(cube)]}
+    numbers = _single_numbers(endpoints(cube))
+    numbers |= {name: column for name, column in _single_numbers(cube).items() if name not in numbers}
+    flat = xr.Dataset(described | numbers, {dim: cube.variables[dim] for dim in ("run", "condition")})
+    table = flat.to_dataframe(["condition", "run"])[runs.held.T.ravel()]
+    return table.reset_index()[["condition", *flat.data_vars]].astype({"seed": int})
 
-# %% ../../nbs/run/02_cube.ipynb #731a71d2
+# %% ../../nbs/run/02_cube.ipynb #fafef388
 def blank_cube(design: Design) -> xr.Dataset:
     "A cube of one run in which everything is zero."
     built = CubeBuilder(design, [0])
     for i, condition in enumerate(design.values()):
-        sizes = {dim: len(axis) for dim, axis in condition.axes().items()}
-        zeros = {name: np.zeros([sizes[d] for d in v.dims]) for name, v in condition.variables.items()}
+        sizes, variables = condition.sizes(), condition.declared_variables()
+        zeros = {
+            name: np.zeros([sizes[dim] for dim in variable.dims]) for name, variable in variables.items()
+        }
         built.add(0, i, zeros)
     return assemble(built)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Layout', 'stored_cubes']
 
-# %% ../../nbs/run/21_export.ipynb #a0124e14
+# %% ../../nbs/run/21_export.ipynb #ae05a4a0
 import json
 import re
 from collections import Counter, defaultdict
@@ -20,28 +20,21 @@ import xarray as xr
 from ..core.condition import Condition, Result, Variable
 from ..core.errors import InputError
 from .building import cube_of
-from .specs import is_function, resolve, shown
+from .declarations import axes_of
+from .specs import resolve, shown, stand_in
 from .store import Filing, Store, filings, runs_of
 
-# %% ../../nbs/run/21_export.ipynb #106a838c
-def _without_functions(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_functions(item) for name, item in value.items() if not is_function(item)}
-    return [_without_functions(item) for item in value] if isinstance(value, list) else value
-
-
+# %% ../../nbs/run/21_export.ipynb #91001ba4
 def _today(filed: Filing) -> Condition | None:
     "A filed condition in today's version of its model, if that is at hand and accepts it."
     try:
         model = resolve(filed.model)
-        if not (isinstance(model, type) and issubclass(model, Condition)):
-            return None
-        fields = _without_functions(json.loads(filed.text))
-        return model(**{name: value for name, value in fields.items() if name in model.model_fields})
     except InputError:
         return None
+    is_model = isinstance(model, type) and issubclass(model, Condition)
+    return stand_in(model, json.loads(filed.text)) if is_model else None
 
-# %% ../../nbs/run/21_export.ipynb #083c6b02
+# %% ../../nbs/run/21_export.ipynb #bc803822
 class Layout(NamedTuple):
     "The variables, dimensions and coordinates of one condition's runs."
 
@@ -52,14 +45,14 @@ class Layout(NamedTuple):
 
 def _layout(filed: Filing, results: list[Result]) -> Layout:
     today, layout = _today(filed), Layout({}, {}, {})
-    axes = today.axes() if today else {}
+    axes = axes_of(today) if today else {}
     for name, example in results[0].items():
         shape = [max(sizes) for sizes in zip(*(result[name].shape for result in results))]
-        known = today.variables.get(name) if today else None
+        known = today.declared_variables().get(name) if today else None
         room = [len(axes[dim]) for dim in known.dims] if known else []
         if today and known and len(room) == len(shape) and all(np.less_equal(shape, room)):
             layout.variables[name] = known
-            layout.dimensions.update({dim: today.dimensions[dim] for dim in known.dims})
+            layout.dimensions.update({dim: today.declared_dimensions()[dim] for dim in known.dims})
             layout.axes.update({dim: axes[dim] for dim in known.dims})
         else:
             dims = tuple(f"{name}_{i}" for i in range(len(shape)))

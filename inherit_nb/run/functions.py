@@ -6,13 +6,14 @@
 __all__ = ['REPLAYS', 'statements', 'is_edited', 'functions_in', 'other_fields', 'made_here', 'disagreement', 'restored',
            'is_self_contained', 'source_text', 'uses_function']
 
-# %% ../../nbs/run/13_functions.ipynb #057e4d12
+# %% ../../nbs/run/13_functions.ipynb #12a93a55
 import ast
 import inspect
 import itertools
 import json
 import textwrap
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -24,6 +25,8 @@ from ..core.condition import Condition
 from ..core.errors import InputError
 from ..core.freezing import content_digest
 from .building import versions
+from .nested import with_constants
+from .parts import parts_of
 from .replay import Runs, differences
 from .specs import Spec, checked_cube, model_of, replace_functions, shown, specs
 
@@ -44,7 +47,7 @@ def is_edited(before: str, after: str) -> bool:
     old, new = statements(before), statements(after)
     return old is not None and new is not None and list(map(ast.dump, old)) != list(map(ast.dump, new))
 
-# %% ../../nbs/run/13_functions.ipynb #c181876c
+# %% ../../nbs/run/13_functions.ipynb #6ede5efa
 REPLAYS = 3  # runs that must agree before a function with another digest is accepted
 
 
@@ -56,13 +59,17 @@ def functions_in(value: Any) -> list[Spec]:
 
 
 def other_fields(saved: Spec, ours: Spec) -> str:
-    "The first field in which two specs differ, in words, whatever their functions do. Empty if there is none."
+    "The first field in which two specs differ, in words, whatever their functions' code does. Empty if there is none."
     for name in saved | ours:
         pair = [saved.get(name), ours.get(name)]
         first, second = replace_functions(pair, lambda record: {"function": True})
         if first != second:
             first, second = shown(pair)
             return f"has {name}={first!r:.80}, not {second!r:.80}"
+        for old, new in zip(*map(functions_in, pair)):
+            for constant in sorted(parts_of(old).keys() & parts_of(new).keys()):
+                if (first := parts_of(old)[constant]) != (second := parts_of(new)[constant]):
+                    return f"has {old['rule']} with {constant}={first!r:.80}, not {second!r:.80}"
     return ""
 
 
@@ -71,7 +78,7 @@ def made_here(runs: xr.Dataset) -> bool:
     same_code = "source" in runs.coords and bool((runs.source == model_of(runs).source).all())
     return same_code and runs.attrs.get("versions") == versions()
 
-# %% ../../nbs/run/13_functions.ipynb #949dbae3
+# %% ../../nbs/run/13_functions.ipynb #0ca0c378
 def disagreement(runs: xr.Dataset, condition: Condition) -> str:
     "Why `runs`, a cube of one condition, are not runs of `condition`. Empty if they are."
     (saved,), ours = specs(runs), json.loads(condition.text())
@@ -83,14 +90,22 @@ def disagreement(runs: xr.Dataset, condition: Condition) -> str:
         if made_here(runs) or is_edited(old.get("code", ""), new.get("code", "")):
             return f"was made with another {old['rule']!r}: its code, or a value that it reads, has changed"
     if doubtful:
-        held = Runs(runs)
+        held = Runs(runs, [condition])
         for row in np.flatnonzero(held.held)[:REPLAYS]:
             result = condition.run(int(held.seeds[row, 0]))
             if found := differences(held, row, 0, condition, result):
                 return f"does not replay with this {doubtful[0][0]['rule']!r} ({found[0]})"
     return ""
 
-# %% ../../nbs/run/13_functions.ipynb #aa8dbe26
+# %% ../../nbs/run/13_functions.ipynb #5e897f07
+def _as_recorded(function: Any, record: Spec) -> Any:
+    "`function` with the constants in `record`, if it has them."
+    constants = {name: value for name, value in parts_of(record).items() if np.isscalar(value)}
+    with suppress(InputError, TypeError):  # it is some other function, or none at all
+        return with_constants(function, constants) if constants else function
+    return function
+
+
 def _candidates(record: Spec, supplied: Mapping[str, Any]) -> list[Any]:
     "The supplied functions that could be the one in `record`."
     name = record["rule"]
@@ -101,7 +116,8 @@ def _candidates(record: Spec, supplied: Mapping[str, Any]) -> list[Any]:
             f"the function {name!r} is recorded only as text; supply the function again, "
             f"as in conditions(cube, {name}={name}) or verify(cube, {name}={name})"
         )
-    return [f for f in functions if content_digest(f) == record["digest"]][:1] or functions
+    adjusted = [_as_recorded(function, record) for function in functions]
+    return next(([f] for f in functions + adjusted if content_digest(f) == record["digest"]), adjusted)
 
 # %% ../../nbs/run/13_functions.ipynb #d7bd96c1
 def _chosen_for(chosen: dict[str, Any], record: Spec) -> Any:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['merge', 'side_by_side']
 
-# %% ../../nbs/run/08_merge.ipynb #d396f7db
+# %% ../../nbs/run/08_merge.ipynb #fc152717
 import json
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -21,18 +21,20 @@ from .mixing import joined_sources, marked
 from .netcdf import same_value
 from .replay import Runs, differ, is_missing
 from .simulate import Progress
-from .specs import content, field_coordinates, specs, with_fields
+from .specs import content, coordinate_names, field_coordinates, specs, with_fields
 from .verify import verify
 
-# %% ../../nbs/run/08_merge.ipynb #9bea58bd
+# %% ../../nbs/run/08_merge.ipynb #0dca1823
 def _require_alike(parts: list[Runs]) -> None:
     for number, part in enumerate(parts, start=1):
         if part.model is not parts[0].model:
             raise InputError(
                 f"cube {number} is of {part.model.name()}, and cube 1 of {parts[0].model.name()}"
             )
-        if odd := sorted(set(part.arrays) ^ set(parts[0].arrays)):
-            raise InputError(f"only one of cubes 1 and {number} has {', '.join(odd)}; use drop_vars on it")
+        for earlier, other in enumerate(parts[: number - 1], start=1):
+            returned_by_both = part.variables.keys() & other.variables.keys()
+            if odd := ", ".join(sorted((part.arrays.keys() ^ other.arrays.keys()) & returned_by_both)):
+                raise InputError(f"only one of cubes {earlier} and {number} has {odd}; use drop_vars on it")
         if len(set(part.labels)) < len(part.labels):
             twice = max(part.labels, key=part.labels.count)
             raise InputError(
@@ -65,15 +67,15 @@ def _agreed_specs(parts: list[Runs], supplied: dict[str, Any]) -> dict[str, str]
                 raise InputError(f"{clash}: it was made with different functions")
     return {label: parts[i].cube.spec.values[column] for label, (i, column, _) in seen.items()}
 
-# %% ../../nbs/run/08_merge.ipynb #ca1fcc71
+# %% ../../nbs/run/08_merge.ipynb #96845d45
 def _require_same_extent(parts: list[Runs]) -> None:
     for i, part in enumerate(parts):
         for name, values in part.arrays.items():
-            for axis, dim in enumerate(part.model.variables[name].dims, start=1):
+            for axis, dim in enumerate(part.variables[name].dims, start=1):
                 others = tuple(k for k in range(values.ndim - 1) if k != axis)
                 used = np.asarray(~is_missing(values).all(axis=others))  # point × condition
                 for j, other in enumerate(parts):
-                    cut = ~np.isin(np.atleast_1d(part.cube[dim]), other.cube[dim])
+                    cut = ~np.isin(np.atleast_1d(part.cube[dim]), other.cube.coords.get(dim, []))
                     clashes = used[cut].any(axis=0) & np.isin(part.labels, other.labels)
                     if clashes.any():
                         raise InputError(
@@ -190,7 +192,7 @@ def _all_sources(parts: list[Runs], labels: list[str]) -> list[str]:
             sources[label].append(source)
     return [joined_sources(sources[label]) for label in labels]
 
-# %% ../../nbs/run/08_merge.ipynb #2b0db934
+# %% ../../nbs/run/08_merge.ipynb #fa6bc546
 def _merged_axes(pieces: list[xr.Dataset], labels: list[str]) -> dict[Hashable, pd.Index]:
     axes: dict[Hashable, pd.Index] = {}
     for piece in pieces:
@@ -198,7 +200,7 @@ def _merged_axes(pieces: list[xr.Dataset], labels: list[str]) -> dict[Hashable, 
             own = piece.get_index(dim)
             if isinstance(own, pd.MultiIndex) or not own.is_unique:
                 raise InputError(f"cannot merge along {dim}, whose index is stacked or repeats a value")
-            axes[dim] = axes.get(dim, own).union(own)
+            axes[dim] = axes.get(dim, own).union(own, sort=False if own.dtype.kind == "O" else None)
     return axes | {"condition": pd.Index(labels, dtype=object), "run": axes["run"].sort_values()}
 
 
@@ -221,13 +223,30 @@ def _joined(parts: list[Runs], spec_of: dict[str, str]) -> xr.Dataset:
     merged = xr.Dataset({name: _filled(name, pieces, axes) for name in names}, described)
     return merged.set_coords([name for name in names if name in coordinates])
 
-# %% ../../nbs/run/08_merge.ipynb #fd7471a9
-def merge(
-    cubes: Iterable[xr.Dataset],
-    progress: Progress = True,  # show a bar if runs have to be replayed
-    **supplied: Any,  # the user's own functions, as for `conditions`, if runs have to be replayed
-) -> xr.Dataset:
-    "One cube with all the seeds and conditions of `cubes`, or a refusal that names the clash."
+# %% ../../nbs/run/08_merge.ipynb #6228c4c7
+def merge(cubes: Iterable[xr.Dataset], progress: Progress = True, **supplied: Any) -> xr.Dataset:
+    """One cube with all the seeds and conditions of several, or a refusal that names the clash.
+
+    Parameters
+    ----------
+    cubes : list of xarray.Dataset
+        Cubes of one model. A label must mean the same condition in all of them.
+    progress : bool
+        Whether to show a progress bar while runs that other code made are replayed.
+    **supplied
+        Your own functions, each under its name. They are needed only if runs have to be replayed.
+
+    Returns
+    -------
+    xarray.Dataset
+        The merged cube. It is NaN where a condition lacks a seed or a variable.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, merge, simulate
+    >>> design = {"small": Lattice(size=8, sweeps=1000)}
+    >>> cube = merge([simulate(design, seeds=[0, 1]), simulate(design, seeds=[2, 3])])
+    """
     if isinstance(cubes, xr.Dataset) or not isinstance(cubes, Iterable) or isinstance(progress, xr.Dataset):
         raise InputError("merge expects one list of cubes, as in merge([cube, more])")
     if not (parts := [Runs(cube) for cube in cubes]):
@@ -240,16 +259,22 @@ def merge(
     merged = _joined(parts, spec_of)
     merged.attrs = _attributes([part.cube for part in parts])
     _require_replays(parts, progress, supplied)
-    fields = [name for name in specs(merged)[0] if name not in merged.coords]
+    fields = [name for name in coordinate_names(specs(merged)) if name not in merged.coords]
     return with_fields(marked(merged), fields)
 
-# %% ../../nbs/run/08_merge.ipynb #c7642ac9
+# %% ../../nbs/run/08_merge.ipynb #9abae6ac
 def side_by_side(cubes: list[xr.Dataset]) -> xr.Dataset:
     "Cubes with different conditions and different seeds, as one. `run` counts from 0, and `seed` is run × condition."
-    parts = []
+    parts, names = [], dict[Hashable, list[Any]]()
     for cube in cubes:
-        seeds = cube.seed.broadcast_like(cube.spec).transpose("run", "condition")
-        parts.append(cube.assign_coords(seed=seeds).assign_coords(run=np.arange(cube.sizes["run"])))
-    return with_fields(
-        xr.concat(parts, "condition", data_vars="minimal", coords="minimal", compat="equals", join="outer")
+        bare = cube.drop_vars(field_coordinates(cube))
+        seeds = bare.seed.broadcast_like(bare.spec).transpose("run", "condition")
+        parts.append(bare.assign_coords(seed=seeds).assign_coords(run=np.arange(cube.sizes["run"])))
+        for dim, index in cube.indexes.items():
+            if dim != "condition" and index.dtype.kind == "O":
+                names.setdefault(dim, []).extend(index)
+    joined = xr.concat(
+        parts, "condition", data_vars="minimal", coords="minimal", compat="equals", join="outer"
     )
+    in_first_order = {dim: list(dict.fromkeys(found)) for dim, found in names.items()}
+    return with_fields(joined.sel(in_first_order))

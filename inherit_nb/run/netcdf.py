@@ -62,17 +62,19 @@ def same_value(a: Any, b: Any) -> bool:
     a, b = (x.tolist() if isinstance(x, np.ndarray | np.generic) else x for x in (a, b))
     return bool(a == b) or repr(a) == repr(b)  # the second lets NaN equal NaN
 
-# %% ../../nbs/run/15_netcdf.ipynb #73a971c7
+# %% ../../nbs/run/15_netcdf.ipynb #63b2e935
 def _encode(cube: xr.Dataset) -> memoryview:
     compressed: dict[str, Any] = {"zlib": True, "fletcher32": True}
     cube, encoding = cube.drop_encoding(), {}
     cube.attrs = packed(cube.attrs)
     for name, variable in cube.variables.items():
         variable.attrs = packed(variable.attrs, owner=repr(name))
-        is_bulk = name in cube.data_vars or name == "spec_hash"
-        if variable.size and (name == "spec" or _is_json(variable)):
+        is_long_coordinate = name in cube.coords and variable.size >= 500
+        is_bulk = name in cube.data_vars or name == "spec_hash" or is_long_coordinate
+        is_long_text = is_long_coordinate and all(map(_is_storable_text, variable.values.flat))
+        if variable.size and (name == "spec" or _is_json(variable) or is_long_text):
             encoding[name] = compressed | {"dtype": "S1"}
-        elif is_bulk and variable.size and variable.ndim and variable.dtype.kind == "f":
+        elif is_bulk and variable.size and variable.ndim and variable.dtype.kind in "if":
             encoding[name] = compressed
     return cube.to_netcdf(engine="h5netcdf", encoding=encoding)
 
@@ -92,9 +94,9 @@ def from_netcdf(file: BinaryIO) -> xr.Dataset:
         variable.attrs = unpacked(variable.attrs)
     return cube
 
-# %% ../../nbs/run/15_netcdf.ipynb #bbdb1b4f
+# %% ../../nbs/run/15_netcdf.ipynb #dcefabfb
 def _is_ordinary(name: Hashable, variable: xr.Variable) -> bool:
-    names_are_plain = all(re.fullmatch("[a-z][a-z_]*", str(word)) for word in (name, *variable.dims))
+    names_are_plain = all(re.fullmatch("[a-z][a-z_.]*", str(word)) for word in (name, *variable.dims))
     attrs_are_plain = all(
         key in ("units", "description") and isinstance(text, str) and (key != "units" or "since" not in text)
         for key, text in variable.attrs.items()

@@ -5,22 +5,24 @@
 # %% auto #0
 __all__ = ['model_variables', 'is_missing', 'Runs', 'Difference', 'differ', 'differences']
 
-# %% ../../nbs/run/12_replay.ipynb #c2a29fd1
+# %% ../../nbs/run/12_replay.ipynb #d7b0a9df
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..core.condition import Condition, Result
+from ..core.condition import Condition, Result, Variable
 from ..core.errors import InputError
-from .specs import model_of, whole_cube
+from .declarations import axes_of
+from .specs import declared_in, model_of, whole_cube
 
-# %% ../../nbs/run/12_replay.ipynb #2bb86acd
-def model_variables(cube: xr.Dataset) -> dict[str, np.ndarray]:
+# %% ../../nbs/run/12_replay.ipynb #ca0b6893
+def model_variables(cube: xr.Dataset, variables: Mapping[str, Variable]) -> dict[str, np.ndarray]:
     "The model's variables in `cube`, each as run × its own dimensions × condition."
     arrays = {}
-    for name, declared in model_of(cube).variables.items():
+    for name, declared in variables.items():
         if name not in cube.data_vars:
             continue
         variable, dims = cube.variables[name], ("run", *declared.dims, "condition")
@@ -40,13 +42,16 @@ def is_missing(values: np.ndarray) -> np.ndarray:
     "Where `values` holds no number and no text."
     return pd.isna(values) if values.dtype.kind not in "OU" else pd.isna(values) | (values == "")
 
-# %% ../../nbs/run/12_replay.ipynb #6b0513e0
+# %% ../../nbs/run/12_replay.ipynb #888b3f05
 class Runs:
     "The runs of a cube, found by row and column."
 
-    def __init__(self, cube: xr.Dataset) -> None:
+    def __init__(self, cube: xr.Dataset, conditions: Iterable[Condition] = ()) -> None:
         self.cube = whole_cube(cube)
-        self.model, self.arrays = model_of(cube), model_variables(self.cube)
+        self.model, self.variables = model_of(cube), declared_in(self.cube)
+        for condition in conditions:
+            self.variables |= condition.declared_variables()
+        self.arrays = model_variables(self.cube, self.variables)
         self.labels = [str(label) for label in self.cube.condition.values]
         shape = self.cube.sizes["run"], len(self.labels)
         self.held = np.zeros(shape, bool)
@@ -82,7 +87,7 @@ def differ(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     "Where two arrays hold different values."
     return np.asarray((a != b) & ~(is_missing(a) & is_missing(b)))
 
-# %% ../../nbs/run/12_replay.ipynb #ef3d697f
+# %% ../../nbs/run/12_replay.ipynb #d1e00c14
 def _at_points(value: np.ndarray, axes: list[np.ndarray], points: list[np.ndarray]) -> np.ndarray:
     "`value`, which lies along the start of `axes`, at the cube's `points`. It is NaN at any that it lacks."
     if not axes:
@@ -96,12 +101,15 @@ def _at_points(value: np.ndarray, axes: list[np.ndarray], points: list[np.ndarra
 
 def differences(runs: Runs, row: int, column: int, condition: Condition, result: Result) -> list[Difference]:
     "How the run at this row and column differs from `result`, its replay under `condition`."
-    found, axes = [], condition.axes()
+    found, axes = [], axes_of(condition)
     for name, values in runs.arrays.items():
-        dims = runs.model.variables[name].dims
+        dims = runs.variables[name].dims
         points = [np.atleast_1d(runs.cube.variables[dim].values) for dim in dims]
         saved = values[row, ..., column]
-        replayed = _at_points(np.asarray(result[name]), [axes[dim] for dim in dims], points)
+        if name in result:
+            replayed = _at_points(np.asarray(result[name]), [axes[dim] for dim in dims], points)
+        else:  # only other conditions return it
+            replayed = np.full(saved.shape, np.nan)
         if len(places := np.argwhere(differ(saved, replayed))):
             place = tuple(places[0])
             where = {dim: axis.item(i) for dim, axis, i in zip(dims, points, place)}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Reporter', 'Progress', 'require_workers', 'affordable', 'reporter', 'perform', 'simulate']
 
-# %% ../../nbs/run/06_simulate.ipynb #74fbe162
+# %% ../../nbs/run/06_simulate.ipynb #5247f0fc
 import sys
 import time
 import warnings
@@ -26,14 +26,17 @@ from ..core.resources import cores, free_memory
 from ..core.source import is_saved
 from .building import CubeBuilder, assemble
 from .design import Design, checked_design, checked_seeds
+from .files import checked_path
 from .runner import Finished, dispatch
 from .store import Store
 from .workers import Task, local_executor
 
-# %% ../../nbs/run/06_simulate.ipynb #cce781a3
+# %% ../../nbs/run/06_simulate.ipynb #457b371f
 def require_workers(workers: Any) -> None:
     "Refuse a number of workers that is neither None nor sensible."
-    if workers is not None and (not isinstance(workers, Integral) or not 1 <= int(workers) <= 4096):
+    if workers is not None and (
+        workers is True or not isinstance(workers, Integral) or not 1 <= int(workers) <= 4096
+    ):
         raise InputError(f"workers: expected a whole number from 1 to 4096 (got {workers!r})")
 
 
@@ -149,20 +152,59 @@ def _usable(store: str | Path | None, source: str) -> str | Path | None:
     )
     return None
 
-# %% ../../nbs/run/06_simulate.ipynb #d05ab089
+# %% ../../nbs/run/06_simulate.ipynb #5123bd3e
+def _checked_means(workers: Any, store: Any, executor: Any) -> Path | None:
+    "The store's folder, if there is one, once the arguments that say where to run have been checked."
+    require_workers(workers)
+    if executor is not None and not isinstance(executor, Executor):
+        raise InputError(
+            f"executor: expected an Executor, such as `cluster(address)` gives in a with block (got {executor!r:.80})"
+        )
+    return None if store is None else checked_path("store", store)
+
+# %% ../../nbs/run/06_simulate.ipynb #b78b3f05
 def simulate(
-    design: Design,  # {label: condition}
-    seeds: Iterable[int],  # each condition is run once with each seed
-    workers: int | None = None,  # local workers; all cores by default
-    store: str | Path | None = None,  # a folder that keeps finished runs and supplies them again
-    executor: Executor | None = None,  # run there instead of on local workers
-    progress: Progress = True,  # show a progress bar with the time remaining
-    engine: str | None = None,  # set the `engine` field of every condition
+    design: Design,
+    seeds: Iterable[int],
+    workers: int | None = None,
+    store: str | Path | None = None,
+    executor: Executor | None = None,
+    progress: Progress = True,
+    engine: str | None = None,
 ) -> xr.Dataset:
-    "Run every condition with every seed."
+    """Run every condition of a design with every seed.
+
+    Parameters
+    ----------
+    design : dict
+        Conditions of one model under their labels, as `grid`, `sample` and `cases` make them.
+    seeds : iterable of int
+        The seeds, such as `range(20)`. Each condition is run once with each.
+    workers : int, optional
+        The number of runs done at once. By default, one for each core. It never changes a result.
+    store : str or Path, optional
+        A folder that keeps finished runs and supplies them again, so that an interrupted job resumes.
+    executor : concurrent.futures.Executor, optional
+        Where to run instead of on this machine, such as a Dask `cluster`.
+    progress : bool or callable
+        Whether to show a progress bar. A function is called with the runs done, their total and a note.
+    engine : str, optional
+        A value for the field `engine` of every condition, such as `"plain"`.
+
+    Returns
+    -------
+    xarray.Dataset
+        The cube: everything that the runs return, by run and condition, with each field as a coordinate.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, grid, simulate
+    >>> design = grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"])
+    >>> simulate(design, seeds=range(3)).births.mean("run")
+    """
     design, room = checked_design(design), free_memory()
     design = {label: c.replace(engine=engine) for label, c in design.items()} if engine else design
-    require_workers(workers)
+    store = _checked_means(workers, store, executor)
     if executor is None:
         affordable(design, 1, room)
     built = CubeBuilder(design, checked_seeds(seeds, len(design)))

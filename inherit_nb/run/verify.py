@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Sample', 'sample_of', 'Verification', 'verify', 'require_design']
 
-# %% ../../nbs/run/07_verify.ipynb #702f6a4c
+# %% ../../nbs/run/07_verify.ipynb #510e6158
 import json
+from collections import Counter
 from dataclasses import dataclass
 from itertools import compress
 from numbers import Integral
@@ -19,7 +20,7 @@ from ..core.errors import InputError
 from ..core.resources import cores, free_memory
 from .design import Design
 from .functions import disagreement, functions_in, other_fields, restored
-from .replay import Difference, Runs, differences
+from .replay import Difference, Runs, differences, is_missing
 from .runner import Finished
 from .simulate import Progress, affordable, perform, reporter, require_workers
 from .specs import model_of, specs, whole_cube
@@ -70,15 +71,60 @@ class Verification:
             )
         return "\n".join(lines)
 
-# %% ../../nbs/run/07_verify.ipynb #fb160bfd
+# %% ../../nbs/run/07_verify.ipynb #e145f424
+def _replayed(
+    saved: Runs, sample: list[tuple[int, int]], design: Design, workers: int | None, progress: Progress
+) -> tuple[Difference, ...]:
+    "The differences that replaying a sample shows, in the order of the cube."
+    labels = saved.labels
+    tasks = (Task(row, i, int(saved.seeds[row, i]), labels[i], design[labels[i]]) for row, i in sample)
+    found: dict[tuple[int, int], list[Difference]] = {}
+
+    def compare(finished: Finished) -> None:
+        for task, result in finished:
+            found[task.column, task.run] = differences(saved, task.run, task.column, task.condition, result)
+
+    workers = affordable(design, min(workers or cores(), len(sample)), free_memory())
+    with reporter(progress, len(sample)) as show:
+        perform(tasks, design, compare, lambda done, note: show(done, len(sample), note), workers)
+    return tuple(difference for place in sorted(found) for difference in found[place])
+
+
+def _unchecked(saved: Runs, columns: list[int]) -> tuple[str, ...]:
+    "The variables that hold something for these conditions, though their runs do not return them."
+    others = saved.cube.drop_vars(list(saved.arrays)).isel(condition=columns)
+    return tuple(str(name) for name in others.data_vars if not is_missing(others[name].values).all())
+
+# %% ../../nbs/run/07_verify.ipynb #8d3a14a7
 def verify(
-    cube: xr.Dataset,
-    runs: Sample = 8,  # how many to replay; or "all"; or "conditions", for one seed of each
-    workers: int | None = None,  # all cores by default
-    progress: Progress = True,
-    **supplied: Any,  # the user's own functions, as for `conditions`
+    cube: xr.Dataset, runs: Sample = 8, workers: int | None = None, progress: Progress = True, **supplied: Any
 ) -> Verification:
-    "Replay runs of `cube` with the present code, and say whether they match exactly."
+    """Replay runs of a cube with the present code, and say whether they match exactly.
+
+    Parameters
+    ----------
+    cube : xarray.Dataset
+        A cube, as `simulate` or `load` returns it, or a selection from one.
+    runs : int or {"all", "conditions"}
+        How many runs to replay. `"conditions"` replays one seed of each condition.
+    workers : int, optional
+        The number of runs done at once. By default, one for each core.
+    progress : bool
+        Whether to show a progress bar.
+    **supplied
+        Your own functions that the conditions use, each under its name.
+
+    Returns
+    -------
+    Verification
+        True if every replayed run matched. It prints what was checked, and the first differences.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, simulate, verify
+    >>> cube = simulate({"small": Lattice(size=8, sweeps=1000)}, seeds=range(2))
+    >>> verify(cube, "all")
+    """
     require_workers(workers)
     if not model_of(cube).reproducible:
         raise InputError(
@@ -92,35 +138,27 @@ def verify(
     if not (sample := sample_of(saved.held & ~left_out, runs)):
         raise InputError("the cube holds no runs to replay")
     design = {labels[i]: restored(saved.cube, i, rows[i], supplied) for i in sorted({i for _, i in sample})}
-    tasks = (Task(row, i, int(saved.seeds[row, i]), labels[i], design[labels[i]]) for row, i in sample)
-    found: dict[tuple[int, int], list[Difference]] = {}
-
-    def compare(finished: Finished) -> None:
-        for task, result in finished:
-            found[task.column, task.run] = differences(saved, task.run, task.column, task.condition, result)
-
-    workers = affordable(design, min(workers or cores(), len(sample)), free_memory())
-    with reporter(progress, len(sample)) as show:
-        perform(tasks, design, compare, lambda done, note: show(done, len(sample), note), workers)
-    in_order = tuple(difference for place in sorted(found) for difference in found[place])
-    unchecked = tuple(str(name) for name in cube.data_vars if name not in saved.arrays)
+    saved = Runs(cube, design.values())
+    found = _replayed(saved, sample, design, workers, progress)
+    unchecked = _unchecked(saved, sorted({column for _, column in sample}))
     return Verification(
-        len(found), int(saved.held.sum()), in_order, unchecked, tuple(compress(labels, left_out))
+        len(sample), int(saved.held.sum()), found, unchecked, tuple(compress(labels, left_out))
     )
 
-# %% ../../nbs/run/07_verify.ipynb #c65f1318
+# %% ../../nbs/run/07_verify.ipynb #783544ec
 def require_design(cube: xr.Dataset, design: Design) -> xr.Dataset:
     "The part of `cube` that holds `design`, under the design's labels and in its order."
     cube, model = whole_cube(cube), type(next(iter(design.values())))
     if cube.attrs["model"] != model.name():
         raise InputError(f"the cube is of {cube.attrs['model']}, not of {model.name()}")
     labels, rows, columns = [str(label) for label in cube.condition.values], specs(cube), []
+    uses, column_of = Counter(labels), {label: column for column, label in enumerate(labels)}
     for label, condition in design.items():
-        if labels.count(label) > 1:
+        if uses[label] > 1:
             raise InputError(f"the cube has the label {label!r} twice; join cubes with inherit_nb.merge")
         ours = json.loads(condition.text())
-        if label in labels:
-            column = labels.index(label)
+        if label in column_of:
+            column = column_of[label]
             if rows[column] != ours and (words := disagreement(cube.isel(condition=column), condition)):
                 raise InputError(f"in the cube, {label!r} {words}")
         else:

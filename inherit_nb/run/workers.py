@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['abandoned', 'Task', 'Outcome', 'work', 'local_executor']
 
-# %% ../../nbs/run/22_workers.ipynb #9e385b85
+# %% ../../nbs/run/22_workers.ipynb #3e883d3f
 import multiprocessing
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -19,9 +19,9 @@ import cloudpickle
 import numpy as np
 import psutil
 
-from ..core.condition import Condition, Result, on_checkpoint
+from ..core.condition import Condition, Result, Variable, on_checkpoint
 
-# %% ../../nbs/run/22_workers.ipynb #5596d553
+# %% ../../nbs/run/22_workers.ipynb #364bbb20
 class Task(NamedTuple):
     "One run to do, and its place in the cube."
 
@@ -39,16 +39,32 @@ class Outcome(NamedTuple):
     seconds: float = 0
     fault: str = ""  # what went wrong, if anything did
 
+# %% ../../nbs/run/22_workers.ipynb #129ea765
+def _as_declared(result: Any, variables: Mapping[str, Variable], sizes: Mapping[str, int]) -> Result:
+    "A run's result as arrays of numbers or text. An array may be shorter than its axis."
+    arrays: Result = {}
+    for name, variable in variables.items():
+        if not isinstance(result, Mapping) or name not in result:
+            raise ValueError(f"run must return a dictionary that holds {name!r}")
+        value = np.asarray(result[name], str if variable.units == "json" else float)
+        room = tuple(sizes[dim] for dim in variable.dims)
+        if value.shape != room and (value.ndim != len(room) or np.greater(value.shape, room).any()):
+            raise ValueError(f"run returned {name} with the shape {value.shape}, and its axes have {room}")
+        arrays[name] = value
+    return arrays
 
+# %% ../../nbs/run/22_workers.ipynb #3bd7d925
 def _perform(tasks: list[Task], check: Callable[[], None]) -> Outcome:
     start, results = time.monotonic(), []
+    declared: dict[int, tuple[dict[str, Variable], dict[str, int]]] = {}  # for each condition
     token = on_checkpoint.set(check)
     try:
         for task in tasks:
             check()
-            result, variables = task.condition.run(task.seed), task.condition.variables
-            kinds = {name: str if v.units == "json" else float for name, v in variables.items()}
-            results.append({name: np.asarray(result[name], kind) for name, kind in kinds.items()})
+            condition = task.condition
+            if task.column not in declared:
+                declared[task.column] = condition.declared_variables(), condition.sizes()
+            results.append(_as_declared(condition.run(task.seed), *declared[task.column]))
             if time.monotonic() - start > 1:
                 break
     except Exception as error:
