@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/core/00_package.ipynb #fc861282
+# %% ../nbs/core/00_package.ipynb #af7dfb35
 from importlib import import_module
 from typing import Any
 
@@ -19,6 +19,7 @@ _HOMES = {
     "guild.model": ["Guild"],
     "run.design": ["grid"],
     "run.sampling": ["sample"],
+    "run.cases": ["cases"],
     "run.simulate": ["simulate"],
     "run.cube": ["conditions", "endpoints", "select"],
     "run.files": ["save", "load"],

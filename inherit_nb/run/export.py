@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Layout', 'stored_cubes']
 
-# %% ../../nbs/run/21_export.ipynb #ae05a4a0
+# %% ../../nbs/run/21_export.ipynb #073ad4be
 import json
 import re
 from collections import Counter, defaultdict
@@ -21,6 +21,7 @@ from ..core.condition import Condition, Result, Variable
 from ..core.errors import InputError
 from .building import cube_of
 from .declarations import axes_of
+from .files import checked_path
 from .specs import resolve, shown, stand_in
 from .store import Filing, Store, filings, runs_of
 
@@ -61,7 +62,7 @@ def _layout(filed: Filing, results: list[Result]) -> Layout:
             layout.axes.update({dim: np.arange(size) for dim, size in zip(dims, shape)})
     return layout
 
-# %% ../../nbs/run/21_export.ipynb #4ccd0bcf
+# %% ../../nbs/run/21_export.ipynb #f8017991
 def _labels(group: list[Filing]) -> list[str]:
     specs = [json.loads(filed.text) for filed in group]
     names = [name for name in specs[0] if any(spec.get(name) != specs[0][name] for spec in specs)]
@@ -75,27 +76,27 @@ def _cube(store: Store, group: list[Filing], seeds: tuple[int, ...], layout: Lay
     class Recorded(Condition):
         "Stands in for a condition of a model whose code may be gone."
 
-        spec: str
+        recorded: str
         variables, dimensions = layout.variables, layout.dimensions
 
         def axes(self) -> Result:
             return layout.axes
 
         def text(self) -> str:
-            return self.spec
+            return self.recorded
 
     design, results = {}, {}
     for label, filed in zip(_labels(group), group):
-        design[label], runs = Recorded(spec=filed.text), runs_of(store, filed)
+        design[label], runs = Recorded(recorded=filed.text), runs_of(store, filed)
         results.update({(label, seed): runs[seed] for seed in seeds})
     cube = cube_of(design, results)
     cube = cube.assign_coords(source=cube.source.copy(data=np.full(len(group), group[0].source, object)))
     return cube.assign_attrs(model=group[0].model, versions="{}")  # the store does not record versions
 
-# %% ../../nbs/run/21_export.ipynb #8815ea95
+# %% ../../nbs/run/21_export.ipynb #a827a7e2
 def stored_cubes(folder: str | Path) -> Iterator[tuple[str, xr.Dataset]]:
     "Every run in the store at `folder`, as cubes, each with a name that is fit for a file."
-    if not Path(folder, "runs.sqlite").expanduser().is_file():
+    if not (checked_path("store", folder) / "runs.sqlite").is_file():
         raise InputError(f"{folder}: no runs are stored there")
     groups, layouts, numbers = defaultdict(list), dict[Any, Layout](), Counter[str]()
     with closing(Store(folder)) as store:

@@ -285,7 +285,7 @@ def with_defaults(value: Any, models: list[type[Condition]]) -> Any:
             spec[name] = with_defaults(item, _inner_models(model, name))
     return spec
 
-# %% ../../nbs/run/10_specs.ipynb #8574b865
+# %% ../../nbs/run/10_specs.ipynb #92b551c5
 def upgraded(cube: xr.Dataset) -> xr.Dataset:
     "`cube` as this release would have described the same runs."
     model = model_of(cube)
@@ -315,7 +315,8 @@ def _outdated(cube: xr.Dataset, new_texts: dict[str, str]) -> list[str]:
     for before, after in (map(json.loads, pair) for pair in new_texts.items()):
         added |= {name: None for name in after if name not in before and name not in cube.coords}
         grown |= {name for name in before if before[name] != after[name]}
-    return [*added, *(name for name in (field_coordinates(cube) if grown else []) if name in grown)]
+    stated = field_coordinates(require_unmixed(cube)) if grown else []
+    return [*added, *(name for name in stated if name in grown)]
 
 # %% ../../nbs/run/10_specs.ipynb #740674df
 def checked_cube(cube: xr.Dataset) -> xr.Dataset:

@@ -41,7 +41,7 @@ def sample_of(held: np.ndarray, runs: Sample) -> list[tuple[int, int]]:
     order = np.lexsort((lots[held], turn[held]))[: counts[runs] if isinstance(runs, str) else runs]
     return [(row, column) for row, column in np.argwhere(held)[order].tolist()]
 
-# %% ../../nbs/run/07_verify.ipynb #3473ac93
+# %% ../../nbs/run/07_verify.ipynb #3dc307a0
 @dataclass(frozen=True)
 class Verification:
     "What replaying some of a cube's runs showed."
@@ -51,6 +51,7 @@ class Verification:
     differences: tuple[Difference, ...]  # the first in each variable of each run
     unchecked: tuple[str, ...]  # variables that the model does not return
     left_out: tuple[str, ...] = ()  # conditions whose own functions were not supplied
+    cause: str = ""  # why the runs differ, if the model knows
 
     def __bool__(self) -> bool:
         return not self.differences
@@ -62,6 +63,8 @@ class Verification:
         outcome = "All match exactly." if self else f"Runs that differ: {len(first_of_run):,}. The first are:"
         lines = [f"Replayed {self.replayed:,} of the cube's {self.held:,} runs. {outcome}"]
         lines += [f"  {difference}" for difference in list(first_of_run.values())[:5]]
+        if self.cause:
+            lines.append(self.cause)
         if self.unchecked:
             lines.append(f"Not checked, since the model does not return them: {', '.join(self.unchecked)}.")
         if self.left_out:
@@ -95,7 +98,7 @@ def _unchecked(saved: Runs, columns: list[int]) -> tuple[str, ...]:
     others = saved.cube.drop_vars(list(saved.arrays)).isel(condition=columns)
     return tuple(str(name) for name in others.data_vars if not is_missing(others[name].values).all())
 
-# %% ../../nbs/run/07_verify.ipynb #8d3a14a7
+# %% ../../nbs/run/07_verify.ipynb #eec6a196
 def verify(
     cube: xr.Dataset, runs: Sample = 8, workers: int | None = None, progress: Progress = True, **supplied: Any
 ) -> Verification:
@@ -141,9 +144,9 @@ def verify(
     saved = Runs(cube, design.values())
     found = _replayed(saved, sample, design, workers, progress)
     unchecked = _unchecked(saved, sorted({column for _, column in sample}))
-    return Verification(
-        len(sample), int(saved.held.sum()), found, unchecked, tuple(compress(labels, left_out))
-    )
+    cause = saved.model.why_runs_differ(cube) if found and hasattr(saved.model, "why_runs_differ") else ""
+    held, not_sampled = int(saved.held.sum()), tuple(compress(labels, left_out))
+    return Verification(len(sample), held, found, unchecked, not_sampled, cause)
 
 # %% ../../nbs/run/07_verify.ipynb #783544ec
 def require_design(cube: xr.Dataset, design: Design) -> xr.Dataset:

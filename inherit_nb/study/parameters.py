@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FLAGS', 'Parameter', 'assignments', 'declared', 'convert', 'as_typed', 'as_python', 'as_declared', 'converted']
 
-# %% ../../nbs/study/03_parameters.ipynb #72a1c45b
+# %% ../../nbs/study/03_parameters.ipynb #d5db05c6
 import ast
 import types
 import typing
@@ -19,7 +19,8 @@ from typing import Any, NamedTuple
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ..core.errors import InputError, explain, require_known
-from .yaml_text import read_yaml, write_yaml
+from ..run.yaml_values import read_yaml
+from .yaml_text import write_yaml
 
 # %% ../../nbs/study/03_parameters.ipynb #92480003
 class Parameter(NamedTuple):
@@ -144,15 +145,19 @@ def as_python(value: Any) -> str:
             node.id = f"float('{node.id}')"
     return ast.unparse(tree)
 
-# %% ../../nbs/study/03_parameters.ipynb #15cea405
+# %% ../../nbs/study/03_parameters.ipynb #709cf404
 def as_declared(values: Mapping[str, Any], known: Iterable[str], kind: str = "parameter") -> dict[str, Any]:
     "`values` under the names that are `known`."
     names = list(known)
     by_lower_case = {name.lower(): name for name in names}
     found = {}
     for typed, value in values.items():
-        name = typed if typed in names else by_lower_case.get(str(typed).strip().lower(), typed)
-        require_known(kind, [name], names)
+        first, dot, rest = (
+            str(typed).strip().partition(".") if kind == "field" else (str(typed).strip(), "", "")
+        )
+        first = first if first in names else by_lower_case.get(first.lower(), first)
+        require_known(kind, [first], names)
+        name = first + dot + rest
         if name in found:
             raise InputError(f"the {kind} {name!r} is given twice")
         found[name] = value
