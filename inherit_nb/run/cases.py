@@ -21,7 +21,7 @@ from .files import checked_path
 from .nested import changed, field_of, require_fields
 from .written import as_written
 
-# %% ../../nbs/run/26_cases.ipynb #3b153c84
+# %% ../../nbs/run/26_cases.ipynb #891f6c6a
 LABELS = "the label"  # stands for the column of labels, and cannot be a field's name
 
 
@@ -30,8 +30,8 @@ def _name_in(base: Condition, header: str) -> str:
     first, *rest = [word.strip() for word in header.split(".")]
     if first not in fields:
         tidy = re.sub(r"[\s_-]+", "_", first).lower()
-        first = next((field for field in fields if field.lower() == tidy), tidy)
-    if first in ("label", "condition") and first not in fields and not rest:
+        first = next((field for field in fields if field.lower() == tidy), first)
+    if first.lower() in ("label", "condition") and first not in fields and not rest:
         return LABELS
     require_fields(base, [first])
     return ".".join([first, *rest])

@@ -69,10 +69,12 @@ def sheet_of(table: pd.DataFrame) -> Sheet:
     ]  # pandas's word for none
     return Sheet(headers, list(zip(names, table.astype(object).to_numpy().tolist())))
 
-# %% ../../nbs/run/29_cells.ipynb #4f9a76d0
+# %% ../../nbs/run/29_cells.ipynb #84b23cd6
 def _number(text: str, name: str, counts: bool, semicolons: bool) -> int | float | None:
     "The number that `text` spells, if it spells one."
     digits = text.replace("\N{MINUS SIGN}", "-").removesuffix("%").rstrip()
+    if re.fullmatch(r"[-+]?\d{1,3}(\s\d{3})+([,.]\d+)?", digits):  # a space can only mark thousands
+        digits = "".join(digits.split())
     marks = "[,.]" if counts or semicolons else ","
     if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}{marks}\d{{3}}", digits):
         raise InputError(
