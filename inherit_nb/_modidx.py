@@ -432,6 +432,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                         'inherit_nb.core.errors.explain': ('core/errors.html#explain', 'inherit_nb/core/errors.py'),
                                         'inherit_nb.core.errors.require_known': ( 'core/errors.html#require_known',
                                                                                   'inherit_nb/core/errors.py')},
+            'inherit_nb.core.fields': {'inherit_nb.core.fields.about': ('core/fields.html#about', 'inherit_nb/core/fields.py')},
             'inherit_nb.core.freezing': { 'inherit_nb.core.freezing.Copy': ('core/freezing.html#copy', 'inherit_nb/core/freezing.py'),
                                           'inherit_nb.core.freezing.Recipe': ('core/freezing.html#recipe', 'inherit_nb/core/freezing.py'),
                                           'inherit_nb.core.freezing.Trail': ('core/freezing.html#trail', 'inherit_nb/core/freezing.py'),
