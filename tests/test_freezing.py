@@ -19,7 +19,7 @@ from numpy.random import rand
 from inherit_nb import InputError
 from inherit_nb.core.freezing import content_digest, enclosed_values
 from inherit_nb.lattice.controls import DIRECTIONS
-from inherit_nb.lattice.own_rule import OwnRule
+from inherit_nb.lattice.own_rule import DIRECTION
 
 
 def defined(code, **scope):
@@ -88,7 +88,7 @@ def holding(kind, values):
 @pytest.mark.parametrize("kind", HOLDERS)
 def test_a_value_is_frozen_wherever_it_is_held(kind):
     values = np.array([2.0])
-    own = OwnRule(holding(kind, values))
+    own = DIRECTION.take(holding(kind, values))
     values[0] = 3.0
     assert own.digest != content_digest(holding(kind, values))
     assert own.digest == content_digest(holding(kind, np.array([2.0])))
@@ -98,7 +98,7 @@ def test_a_value_is_frozen_wherever_it_is_held(kind):
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", HOLDERS)
 def test_a_frozen_rule_travels(kind, tmp_path):
-    (tmp_path / "rule").write_bytes(cloudpickle.dumps(OwnRule(holding(kind, np.array([2.0])))))
+    (tmp_path / "rule").write_bytes(cloudpickle.dumps(DIRECTION.take(holding(kind, np.array([2.0])))))
     code = (
         "import pickle, numpy as np; step = np.ones((2, 3));"
         "pickle.load(open('rule', 'rb')).function(step, np.random.default_rng(0)); print(step[0, 0])"
@@ -110,10 +110,10 @@ def test_a_frozen_rule_travels(kind, tmp_path):
 def test_guvectorize_and_our_own_kernels():
     before = "@numba.guvectorize(['(f8[:], f8[:])'], '(n)->(n)')\ndef f(x, out): out[:] = K * x"
     scope = defined(f"{before}\ndef rule(step, rng): f(step.copy(), step)", K=2.0)
-    double, scope["K"] = OwnRule(scope["rule"]), 3.0
-    assert (first(double), first(OwnRule(scope["rule"]))) == (2, 3)
+    double, scope["K"] = DIRECTION.take(scope["rule"]), 3.0
+    assert (first(double), first(DIRECTION.take(scope["rule"]))) == (2, 3)
     for name, direction in DIRECTIONS.items():
-        own, step = OwnRule(rule("direction(step, rng)", direction=direction)), np.ones((2, 3))
+        own, step = DIRECTION.take(rule("direction(step, rng)", direction=direction)), np.ones((2, 3))
         direction(step, np.random.default_rng(0))
         assert first(own) == step[0, 0], name
 
@@ -121,7 +121,7 @@ def test_guvectorize_and_our_own_kernels():
 def test_a_rule_may_have_defaults_and_a_helper_keeps_its_types():
     whole = numba.njit("int64(float64)")(lambda x: x)
     scope = defined("def rule(step, rng, *, k=2.5): step[0, 0] = whole(k)", whole=whole)
-    assert first(OwnRule(scope["rule"])) == 2
+    assert first(DIRECTION.take(scope["rule"])) == 2
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_a_rule_may_have_defaults_and_a_helper_keeps_its_types():
 )
 def test_what_cannot_be_frozen_is_named(value):
     with pytest.raises(InputError, match="rule, which calls helper, uses THING.*cannot be frozen"):
-        OwnRule(rule("helper()", "def helper(): return THING", THING=value))
+        DIRECTION.take(rule("helper()", "def helper(): return THING", THING=value))
 
 
 @pytest.mark.parametrize(
@@ -159,11 +159,11 @@ def detour(library): return library.random.rand()
 """
     names = {"npr": npr, "rand": rand, "random": random, "gauss": random.gauss, "OWN": npr.default_rng(0)}
     with pytest.raises(InputError, match="not repeatable"):
-        OwnRule(rule(f"if rng.random() < 1e-12: {draw}", before, **names))
+        DIRECTION.take(rule(f"if rng.random() < 1e-12: {draw}", before, **names))
 
 
 def test_a_helper_may_draw_from_the_runs_generator():
-    own = OwnRule(
+    own = DIRECTION.take(
         rule("step[0, 0] = helper(rng)", "def helper(random): return random.random()", random=random)
     )
     assert first(own) == np.random.default_rng(0).random()
@@ -171,7 +171,7 @@ def test_a_helper_may_draw_from_the_runs_generator():
 
 def test_recursion_is_refused_and_closures_are_read():
     with pytest.raises(InputError, match="f calls itself"):
-        OwnRule(rule("f()", "def f(): return g()\ndef g(): return f()"))
+        DIRECTION.take(rule("f()", "def f(): return g()\ndef g(): return f()"))
     factor = 0.5
     assert enclosed_values(numba.njit(lambda: factor)) == {"factor": 0.5}
 
@@ -180,8 +180,8 @@ def test_recursion_is_refused_and_closures_are_read():
 def test_a_rule_can_be_stepped_through(tmp_path):
     code = """
 import numpy as np
-from inherit_nb.lattice.own_rule import OwnRule
+from inherit_nb.lattice.own_rule import DIRECTION
 def halve(step, rng, by=2): step /= by
-step = np.ones((1, 3)); OwnRule(halve).function(step, None); print(step[0, 0])
+step = np.ones((1, 3)); DIRECTION.take(halve).function(step, None); print(step[0, 0])
 """
     assert python(code, tmp_path, NUMBA_DISABLE_JIT="1") == "0.5"

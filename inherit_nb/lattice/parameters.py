@@ -5,97 +5,281 @@
 # %% auto #0
 __all__ = ['Q', 'WINDOW', 'THRESHOLD', 'Sweep', 'CHANGEABLE', 'Parameters', 'faults']
 
-# %% ../../nbs/lattice/01_parameters.ipynb #30fa4040
+# %% ../../nbs/lattice/01_parameters.ipynb #9f5a19d4
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from ..core.condition import Condition
 from ..core.errors import InputError
-from ..core.fields import Amount, Chance, Count, Positive
+from ..core.fields import Amount, Chance, Count, Positive, about
+from ..core.frozen_dict import EMPTY
 from .changes import Changes, checked_changes
+from .combinations import evolution_faults, faults_anywhere
 from .direction_field import Direction
+from .evolution_fields import Evolve, Introduce, StartShares, Types, checked_types
+from .own_rule import Choose, Learn, Lesson
+from .record_field import Record
+from .world_fields import LandscapeField, SwitchingField, checked_switching
 
 # %% ../../nbs/lattice/01_parameters.ipynb #1b0f1578
 Q = 0.1841261006694567  # the paper's usual step norm and norm cap
 WINDOW, THRESHOLD = 5, 0.95  # a population is established after this many samples in a row this full
 Sweep = Annotated[int, Field(ge=0, le=10**9)]
 
-# %% ../../nbs/lattice/01_parameters.ipynb #b18f8a83
+# %% ../../nbs/lattice/01_parameters.ipynb #c6b0e7f1
 class Parameters(Condition):
     "Every field of `Lattice`."
 
-    # The world, and how individuals live and learn in it
-    size: int = Field(32, ge=3, le=1024, description="sites per side of the torus")
-    sweeps: Count = Field(20000, description="length of a run")
-    sample_every: Count = Field(200, description="sweeps between samples of occupancy")
-    regrowth: Chance = Field(0.06, description="resource added to each site per sweep")
-    mortality: Chance = Field(0.002, description="chance of background death per visit")
-    child_share: float = Field(0.5, ge=1e-6, le=1 - 1e-6, description="f, the child's share of energy")
-    birth_bonus: float = Field(0.2, ge=-1e6, le=1e6, description="b, the reward for a birth")
-    bins: int = Field(8, ge=1, le=64, description="bins for energy, and for resource")
-    exploration: Chance = Field(0.05, description="chance of a uniformly random action")
-    learning_rate: Chance = Field(0.2, description="η, how far a value moves towards each reward")
-    start_occupancy: Chance = Field(0.25, description="chance that a site holds a founder")
-    start_energy: Positive = Field(1.5, description="energy of a founder")
-    start_resource: Chance = Field(1.0, description="resource on each site at the start")
-    rest_cost: Amount = Field(0.04, description="energy that resting costs")
-    harvest_cost: Amount = Field(0.08, description="energy that harvesting costs")
-    divide_cost: Amount = Field(0.12, description="energy that trying to divide costs")
-    harvest_size: Chance = Field(0.5, description="most resource that one harvest takes")
-    max_energy: Positive = Field(4.0, description="cap on energy")
-    birth_threshold: Positive = Field(2.0, description="energy to be exceeded after the cost of dividing")
-    death_penalty: Amount = Field(0.5, description="punishment at an energy death")
+    # The world
+    size: int = Field(
+        default=32,
+        ge=3,
+        le=1024,
+        description="sites along each side of the lattice",
+        json_schema_extra=about(unit="sites"),
+    )
+    regrowth: Chance = Field(
+        default=0.06,
+        description="resource added to each site, up to 1",
+        json_schema_extra=about(unit="resource per sweep"),
+    )
+    start_occupancy: Chance = Field(default=0.25, description="chance that a site holds a founder")
+    start_energy: Positive = Field(
+        default=1.5, description="energy of a founder", json_schema_extra=about(unit="energy")
+    )
+    start_resource: Chance = Field(
+        default=1.0,
+        description="resource on each site at the start",
+        json_schema_extra=about(unit="resource"),
+    )
+    landscape: LandscapeField = Field(
+        default=None,
+        description="ours: a size × size array of factors on each site's regrowth",
+        json_schema_extra=about(none="all sites regrow alike"),
+    )
+    neighbourhood: Literal["moore", "random"] = Field(
+        default="moore",
+        description="ours: a child goes to one of the eight sites around, or of eight in a random graph",
+    )
 
-    # How a run is carried out
-    stop: Literal["established"] | None = Field(None, description="ours: end a run once it has established")
-    engine: Literal["fast", "plain"] = Field("fast", description="the two give identical results")
+    # Living
+    mortality: Chance = Field(default=0.002, description="chance of background death at each visit")
+    rest_cost: Amount = Field(
+        default=0.04, description="cost of resting", json_schema_extra=about(unit="energy")
+    )
+    harvest_cost: Amount = Field(
+        default=0.08, description="cost of harvesting", json_schema_extra=about(unit="energy")
+    )
+    divide_cost: Amount = Field(
+        default=0.12, description="cost of trying to divide", json_schema_extra=about(unit="energy")
+    )
+    harvest_size: Chance = Field(
+        default=0.5, description="the most that one harvest takes", json_schema_extra=about(unit="resource")
+    )
+    max_energy: Positive = Field(
+        default=4.0,
+        description="the most that an individual can store",
+        json_schema_extra=about(unit="energy"),
+    )
+    birth_threshold: Positive = Field(
+        default=2.0,
+        description="what a parent must exceed after the cost of dividing",
+        json_schema_extra=about(unit="energy"),
+    )
+    child_share: float = Field(
+        default=0.5,
+        ge=1e-6,
+        le=1 - 1e-6,
+        description="share of a parent's energy that goes to its child",
+        json_schema_extra=about(symbol="f"),
+    )
+
+    # Learning
+    bins: int = Field(
+        default=8, ge=1, le=64, description="levels of energy, and of resource, that are told apart"
+    )
+    exploration: Chance = Field(default=0.05, description="chance of a uniformly random action")
+    learning_rate: Chance = Field(
+        default=0.2,
+        description="share of the way that a learned value moves towards each reward",
+        json_schema_extra=about(symbol="η"),
+    )
+    birth_bonus: float = Field(
+        default=0.2,
+        ge=-1e6,
+        le=1e6,
+        description="extra reward for a birth",
+        json_schema_extra=about(symbol="b", unit="reward"),
+    )
+    death_penalty: Amount = Field(
+        default=0.5, description="extra punishment for starving", json_schema_extra=about(unit="reward")
+    )
+    choose: Choose = Field(
+        default=None,
+        description="ours: a function (rest, harvest, divide, u) that returns the action",
+        json_schema_extra=about(none="the best action, or a random one when exploring"),
+    )
+    learn: Learn = Field(
+        default=None,
+        description="ours: a function (value, reward, rate) that returns the new value",
+        json_schema_extra=about(none="value + rate × (reward − value)"),
+    )
 
     # Inheritance
-    writeback: Chance = Field(1.0, description="λ, the share of what was learned; 0 is no writeback")
+    writeback: Chance = Field(
+        default=1.0,
+        description="share of what a parent learned that its child inherits",
+        json_schema_extra=about(symbol="λ"),
+    )
+    lesson: Lesson = Field(
+        default=None,
+        description="ours: a function (step, parent, rng) that writes the candidate step",
+        json_schema_extra=about(none="the candidate is λ(θ − g)"),
+    )
     direction: Direction = Field(
-        "directed", description="directed, rotated, shuffled, isotropic, or (ours) a function"
+        default="directed",
+        description="where a step points: directed, rotated, shuffled, isotropic, or (ours) a function (step, rng)",
     )
     step_norm: Positive | None = Field(
-        None, description="q, a fixed norm for every step; None is native writeback"
+        default=None,
+        description="fixed norm that every step is given",
+        json_schema_extra=about(symbol="q", unit="value", none="a step keeps its own norm"),
     )
-    norm_cap: Positive | None = Field(None, description="Q, the largest norm of a step")
-    bounds: tuple[float, float] | None = Field(None, description="(lower, upper) for every inherited value")
+    norm_cap: Positive | None = Field(
+        default=None,
+        description="largest norm that a step may have",
+        json_schema_extra=about(symbol="Q", unit="value", none="no cap"),
+    )
+    bounds: tuple[float, float] | None = Field(
+        default=None,
+        description="(lower, upper) limits on every inherited value",
+        json_schema_extra=about(unit="value", none="no limits"),
+    )
+    mutation: Amount = Field(
+        default=0.0,
+        description="standard deviation of the noise added to each inherited value at birth",
+        json_schema_extra=about(symbol="μ", unit="value"),
+    )
+    mutate: Literal["all", "visited"] = Field(
+        default="all", description="ours: mutate all states, or only those that the parent visited"
+    )
 
     # Allocation, and the newborn
-    quota: Count | None = Field(None, description="B, the nonzero updates allowed to the whole population")
-    cutoff: Sweep | None = Field(None, description="updates stop after this many sweeps")
+    quota: Count | None = Field(
+        default=None,
+        description="nonzero inherited steps allowed to the whole population",
+        json_schema_extra=about(symbol="B", unit="updates", none="no limit"),
+    )
+    cutoff: Sweep | None = Field(
+        default=None,
+        description="time after which births get no step",
+        json_schema_extra=about(unit="sweeps", none="steps never stop"),
+    )
     releases: tuple[Sweep, ...] | None = Field(
-        None, min_length=1, description="sweeps at which equal parts of the quota become available"
+        default=None,
+        min_length=1,
+        description="times at which equal parts of the quota become available",
+        json_schema_extra=about(unit="sweeps", none="all of it at the start"),
     )
     newborn: Literal["keep", "erase"] = Field(
-        "keep", description="preferences of those born once the quota is spent"
+        default="keep",
+        description="whether those born once the quota is spent start with their inherited preferences",
     )
-    newborn_learning_rate: Chance | None = Field(None, description="η for those born once the quota is spent")
-    mutation: Amount = Field(0.0, description="μ, the standard deviation of mutation on each value")
-    mutate: Literal["all", "visited"] = Field(
-        "all", description="ours: mutate all states, or those the parent visited"
+    newborn_learning_rate: Chance | None = Field(
+        default=None,
+        description="learning rate of those born once the quota is spent",
+        json_schema_extra=about(none="the same as learning_rate"),
+    )
+
+    # Evolution
+    types: Types = Field(
+        default=EMPTY, description="ours: competing kinds of individual, as {name: {field: value}}"
+    )
+    start_shares: StartShares = Field(
+        default=EMPTY,
+        description="ours: each founder's chance of each type, as {name: chance}; if empty, all are of the first",
+    )
+    introduce: Introduce = Field(
+        default=EMPTY, description="ours: conversions of the living to a type, as {sweep: {name: chance}}"
+    )
+    evolve: Evolve = Field(
+        default=EMPTY,
+        description="ours: heritable traits (writeback, learning_rate, marker), as {trait: standard deviation of its mutation}",
+    )
+    writeback_cost: float = Field(
+        default=0.0,
+        ge=0,
+        lt=1,
+        description="ours: share of a child's energy that is lost for each unit of its parent's writeback",
     )
 
     # Changing worlds, and yoking
-    changes: Changes = Field((), description="ours: {sweep: {field: new value}}")
-    leader: Self | None = Field(None, description="ours: a condition whose updates this one is yoked to")
-    yoke: Literal["both", "timing", "norm"] = Field("both", description="ours: what is taken from the leader")
-    leader_seed_offset: Sweep = Field(0, description="ours: added to the seed for the leader's run")
+    changes: Changes = Field(
+        default=(), description="ours: new values during the run, as {sweep: {field: value}}"
+    )
+    switching: SwitchingField = Field(
+        default=None,
+        description="ours: other values that come and go at random, as {'duration': mean sweeps, 'fields': {field: value}}",
+        json_schema_extra=about(none="the world does not switch"),
+    )
+    leader: Self | None = Field(
+        default=None,
+        description="ours: a condition whose updates this one is yoked to",
+        json_schema_extra=about(none="no yoking"),
+    )
+    yoke: Literal["both", "timing", "norm"] = Field(
+        default="both", description="ours: what is taken from the leader's updates"
+    )
+    leader_seed_offset: Sweep = Field(default=0, description="ours: added to the seed for the leader's run")
+
+    # How a run is carried out
+    sweeps: Count = Field(
+        default=20000,
+        description="length of a run; a sweep visits each site once on average",
+        json_schema_extra=about(unit="sweeps"),
+    )
+    sample_every: Count = Field(
+        default=200, description="time between samples", json_schema_extra=about(unit="sweeps")
+    )
+    record: Record = Field(
+        default=EMPTY,
+        description="ours: further quantities for every sample, as {name: a built-in measure or a function (world)}",
+    )
+    stop: Literal["established", "fixed"] | None = Field(
+        default=None,
+        description="ours: end a run once it has established, or once at most one type is left",
+        json_schema_extra=about(none="every run has its full length"),
+    )
+    engine: Literal["fast", "plain"] = Field(
+        default="fast", description="which engine runs the rules; the two give identical results"
+    )
 
     @field_validator("releases")
     @classmethod
     def _in_order(cls, value: tuple[int, ...] | None) -> tuple[int, ...] | None:
         return None if value is None else tuple(sorted(value))
 
+    @field_validator("types")
+    @classmethod
+    def _types(cls, value: Any) -> Any:
+        return checked_types(cls, value)
+
+    @field_validator("switching")
+    @classmethod
+    def _switching(cls, value: Any) -> Any:
+        return checked_switching(cls, CHANGEABLE, value)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if found := list(faults(self)):
+        if found := faults_anywhere(faults, self):
             raise InputError("\n".join(found))
-        self.__dict__["changes"] = checked_changes(
-            self, CHANGEABLE, faults
-        )  # past the lock on a frozen model
+        changes = checked_changes(self, CHANGEABLE, partial(faults_anywhere, faults))
+        self.__dict__["changes"] = changes  # past the lock on a frozen model
+        if found := list(evolution_faults(self)):
+            raise InputError("\n".join(found))
         return self
 
 # %% ../../nbs/lattice/01_parameters.ipynb #7315f2d6
@@ -105,7 +289,7 @@ CHANGEABLE = (
     *("writeback", "direction", "step_norm", "norm_cap", "mutation", "mutate"),
 )
 
-# %% ../../nbs/lattice/01_parameters.ipynb #27a09f71
+# %% ../../nbs/lattice/01_parameters.ipynb #4b2b46cd
 def faults(c: Any) -> Iterator[str]:
     "What is wrong with a combination of fields."
     if c.sweeps % c.sample_every:
@@ -126,6 +310,8 @@ def faults(c: Any) -> Iterator[str]:
         yield "step_norm and norm_cap exclude each other; set one"
     if c.step_norm is not None and c.writeback != 1:
         yield f"step_norm needs writeback=1, since writeback cancels (got {c.writeback})"
+    if c.step_norm is not None and "writeback" in c.evolve:
+        yield "writeback cannot evolve under step_norm, since writeback cancels"
     if c.leader is None and (c.yoke != "both" or c.leader_seed_offset):
         yield "yoke and leader_seed_offset need a leader"
     if c.leader is not None and c.yoke != "timing" and (c.step_norm or c.norm_cap or c.writeback != 1):
