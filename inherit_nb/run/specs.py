@@ -221,7 +221,7 @@ def model_of(cube: xr.Dataset) -> type[Condition]:
         raise InputError(f"{cube.attrs['model']!r} is not a model")
     return model
 
-# %% ../../nbs/run/10_specs.ipynb #b3cb46b5
+# %% ../../nbs/run/10_specs.ipynb #dc91c8c2
 def _without_functions(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _without_functions(item) for name, item in value.items() if not is_function(item)}
@@ -232,6 +232,8 @@ def _without_functions(value: Any) -> Any:
 
 def stand_in(model: type[Condition], spec: Spec) -> Condition | None:
     "The condition of a spec without the user's functions, if the model accepts that."
+    if hasattr(model, "without_own_functions"):
+        spec = model.without_own_functions(spec)
     try:
         return model(**_without_functions({name: spec[name] for name in spec if name in model.model_fields}))
     except InputError:
