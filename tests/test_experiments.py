@@ -46,6 +46,7 @@ def test_paper(tmp_path):
         ("phase", ("-p", "writebacks", "[0, 1]", "-p", "norms", "[0, 1e-1]")),
         ("critical-quota", ("-p", "quotas", "64, 512")),
         ("yoked", ()),
+        ("sensitivity", ("-p", "rows", 4)),
         ("changing-world", ("-p", "periods", 200, "-p", "mortalities", 0.002)),
     ],
 )

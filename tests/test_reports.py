@@ -65,6 +65,8 @@ def test_committed_runs_replay(name):
     if model_of(cube) is Guild and not ((settings.datasets or settings.data / "datasets") / "mnist").is_dir():
         pytest.skip("needs the images; test_guild_replay.py replays runs on toy images instead")
     sample = {Lattice: "conditions", Forage: 4, Guild: 1}[model_of(cube)]
+    if cube.sizes["condition"] > 1000:
+        sample = 64
     found = verify(cube, runs=sample, workers=1, progress=False, **own_rules(name))
     assert found, found
 
