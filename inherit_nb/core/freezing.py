@@ -6,7 +6,8 @@
 __all__ = ['NOT_REPEATABLE', 'Chain', 'Copy', 'Trail', 'freeze', 'digest_of', 'enclosed_values', 'Recipe', 'plain_function',
            'freeze_function', 'content_digest']
 
-# %% ../../nbs/core/15_freezing.ipynb #9462c0e7
+# %% ../../nbs/core/15_freezing.ipynb #7609b4a8
+import builtins
 import dis
 import enum
 import hashlib
@@ -243,7 +244,7 @@ def _with_defaults(function: Any) -> tuple[types.CodeType, dict[str, Any]]:
         raise InputError(f"{function.__name__} has keyword-only arguments that Numba cannot take; drop the *")
     return code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0), defaults
 
-# %% ../../nbs/core/15_freezing.ipynb #34eebb87
+# %% ../../nbs/core/15_freezing.ipynb #4b91a352
 def _function(function: Any, trail: Trail) -> Copy:
     "A plain Python function that reads only frozen values."
     if function in trail.callers:
@@ -257,7 +258,11 @@ def _function(function: Any, trail: Trail) -> Copy:
     defaults = {name: freeze(value, trail.to(name)) for name, value in default_values.items()}
     copy = types.FunctionType(
         code,
-        {"__name__": __name__, **{name: frozen.value for name, frozen in outside.items()}},
+        {
+            "__name__": __name__,
+            "__builtins__": builtins,
+            **{name: frozen.value for name, frozen in outside.items()},
+        },
         argdefs=tuple(frozen.value for frozen in defaults.values()),
         closure=tuple(types.CellType(frozen.value) for frozen in enclosed.values()),
     )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['audit']
 
-# %% ../../nbs/lattice/18_audit.ipynb #75beb2eb
+# %% ../../nbs/lattice/18_audit.ipynb #02a553be
 from typing import Any
 
 import numpy as np
@@ -16,26 +16,66 @@ from ..core.errors import InputError, RunError
 from .constants import constants
 from .direction_field import function_of
 from .ecology import unreachable
+from .measurements import View
 from .model import Lattice
+from .own_rule import Parent
 from .parameters import Q
 from .simulation import Simulation
 
-# %% ../../nbs/lattice/18_audit.ipynb #1548a3fc
+# %% ../../nbs/lattice/18_audit.ipynb #b1c6f1f5
 def _candidates(base: Lattice) -> np.ndarray:
-    "The lesson of everyone alive after 100 sweeps, at the paper's usual norm."
+    "The candidate step of everyone alive after 100 sweeps, at the paper's usual norm."
     require_agreement([base])
-    run = Simulation(base, seed=0)
+    run = Simulation(base.replace(record="mean_age"), seed=0)
     run.advance(100)
-    steps = (run.world.learned - run.world.inherited)[run.world.energy > 0, : 2 * base.bins**2]
+    world = View(run.world, run.t, 2 * base.bins**2)
+    if base.lesson is None:
+        steps = (world.learned - world.inherited)[world.alive]
+    else:
+        steps = _written_by(base, world, run.world.neighbours)
     steps = steps[steps.any((1, 2))]
     if not len(steps):
-        raise InputError("nobody is alive and learning after 100 sweeps, so there are no steps to audit")
+        raise InputError("nobody has a step to pass on after 100 sweeps, so there is nothing to audit")
     return steps / np.linalg.norm(steps, axis=(1, 2), keepdims=True) * Q
 
 
-def audit(rule: Any, bins: int = 8) -> pd.DataFrame:
-    "Whether a rule, or a direction's name, preserves each of five properties, and the largest relative change in each."
-    base = Lattice(bins=bins)
+def _written_by(base: Lattice, world: View, neighbours: np.ndarray) -> np.ndarray:
+    "What a user's `lesson` writes for each living individual."
+    steps, rng = np.zeros(world.learned.shape), np.random.default_rng(0)
+    for site in np.flatnonzero(world.alive):
+        others = neighbours[site][world.alive[neighbours[site]]]
+        neighbour = world.learned[rng.choice(others) if len(others) else site]
+        tables = world.inherited[site], world.learned[site]
+        parent = Parent(*tables, base.writeback, world.energy[site], world.age[site], neighbour)
+        base.lesson.function(steps[site], parent, rng)
+    if not np.isfinite(steps).all():
+        raise RunError(f"{base.lesson!r} left a step that is not finite")
+    return steps[world.alive]
+
+# %% ../../nbs/lattice/18_audit.ipynb #c9269e58
+def audit(rule: Any, bins: int = 8, lesson: Any = None) -> pd.DataFrame:
+    """Which of five properties of the inherited step a direction preserves.
+
+    Parameters
+    ----------
+    rule : str or function
+        The name of a direction, or your own function `rule(step, rng)`.
+    bins : int
+        The levels of energy and of resource, which set the size of a step's table.
+    lesson : function, optional
+        Your own `lesson(step, parent, rng)`, to audit the direction on the steps that it writes.
+
+    Returns
+    -------
+    pandas.DataFrame
+        For each property, whether it is `preserved`, and its `largest change` as a share of the step's norm.
+
+    Examples
+    --------
+    >>> from inherit_nb import audit
+    >>> audit("rotated")
+    """
+    base = Lattice(bins=bins, lesson=lesson)
     direction = base.replace(direction=rule).direction
     function, never = function_of(direction), unreachable(constants(base))
     before, rng, norm = _candidates(base), np.random.default_rng(0), np.linalg.norm
@@ -49,7 +89,7 @@ def audit(rule: Any, bins: int = 8) -> pd.DataFrame:
         "row means": after.mean(2) - before.mean(2),
         "row norms": norm(after, axis=2) - norm(before, axis=2),
         "zero rows": np.where(before.any(2), 0, norm(after, axis=2)),
-        "unreachable mass": norm(after[:, :never], axis=(1, 2)),
+        "unreachable mass": norm(after[:, :never], axis=(1, 2)) - norm(before[:, :never], axis=(1, 2)),
     }
     largest = pd.Series({name: abs(change).max() / norm(before[0]) for name, change in changes.items()})
     return pd.DataFrame({"preserved": largest < 1e-9, "largest change": largest})

@@ -36,7 +36,7 @@ def measure(occupancy: np.ndarray, time: np.ndarray, threshold: float) -> dict[s
         "failure_time": np.where(established, time[-1], extinction_time),
     }
 
-# %% ../../nbs/lattice/13_endpoints.ipynb #a751e633
+# %% ../../nbs/lattice/13_endpoints.ipynb #f1b2e9f1
 ABOUT = {
     "established": ("1", "five consecutive samples at or above the threshold"),
     "capped_time": ("sweeps", "time to establish, or the run's length"),
@@ -50,18 +50,21 @@ ABOUT = {
     "failure_time": ("sweeps", "first sample with nobody alive in a run that failed, or the run's length"),
 }
 YES_OR_NO = {"established", "established_90", "established_99", "extinct", "failed"}
-KNOWN_WHEN_STOPPED = {"established", "capped_time", "established_90", "failed", "failure_time"}
+KNOWN_WHEN_STOPPED: dict[str, set[str]] = {
+    "established": {"established", "capped_time", "established_90", "failed", "failure_time"},
+    "fixed": set(),
+}
 
 
-def _variable(name: str, values: np.ndarray, stopped: bool) -> xr.Variable:
+def _variable(name: str, values: np.ndarray, stops: set[str]) -> xr.Variable:
     "One endpoint of every run and condition, with its meaning."
     units, description = ABOUT[name]
     attrs = {"units": units, "description": description}
     if units == "sweeps":
         attrs["censored_at"] = "cap"
-    if stopped and name not in KNOWN_WHEN_STOPPED:
+    if cutting := [f'stop="{stop}"' for stop in sorted(stops) if name not in KNOWN_WHEN_STOPPED[stop]]:
         attrs["unavailable"] = (
-            f'{name} needs the samples that stop="established" leaves out; run without stop'
+            f"{name} needs the samples that {' or '.join(cutting)} leaves out; run without stop"
         )
     if name in YES_OR_NO and not np.isnan(values).any():
         values = values.astype(bool)
@@ -90,24 +93,27 @@ def _samples(label: str, spec: dict[str, Any], times: np.ndarray, known: np.ndar
         raise InputError(f"endpoints need every sample from sweep 0, and {label!r} lacks some")
     return chosen
 
-# %% ../../nbs/lattice/13_endpoints.ipynb #1cf718ef
-def _measured(label: str, stopped: bool, curves: np.ndarray, time: np.ndarray, threshold: float) -> Any:
+# %% ../../nbs/lattice/13_endpoints.ipynb #1042953c
+def _measured(label: str, stop: str | None, curves: np.ndarray, time: np.ndarray, threshold: float) -> Any:
     "Those endpoints of one condition's runs that their samples decide."
     found, missing = measure(curves, time, threshold), np.isnan(curves)
-    if stopped:
+    if stop == "fixed":
+        found = {}
+        missing = missing[:, :-1] & ~missing[:, 1:]  # only samples at the end may be missing
+    if stop == "established":
         if threshold > THRESHOLD:
             raise InputError(
                 f"threshold: {label!r} stopped once established at {THRESHOLD}, so it cannot be judged "
                 f'at {threshold}; run it without stop="established"'
             )
-        found = {name: found[name] for name in KNOWN_WHEN_STOPPED}
+        found = {name: found[name] for name in KNOWN_WHEN_STOPPED[stop]}
         needed = ~found["established"][:, None] | (time <= found["capped_time"][:, None])
         missing &= needed
     if missing.any():
         raise InputError(f"endpoints need every sample from sweep 0, and {label!r} lacks some")
     return found
 
-# %% ../../nbs/lattice/13_endpoints.ipynb #9845932f
+# %% ../../nbs/lattice/13_endpoints.ipynb #923732be
 def occupancy_endpoints(
     cube: xr.Dataset, threshold: float = THRESHOLD, horizon: int | None = None
 ) -> xr.Dataset:
@@ -126,11 +132,11 @@ def occupancy_endpoints(
         known = ~np.isnan(values[:, :, i])
         runs, samples = known.any(1), _samples(label, spec, times, known, horizon)
         curves, time = values[:, :, i][np.ix_(runs, samples)], times[samples]
-        for name, column in _measured(label, bool(spec.get("stop")), curves, time, threshold).items():
+        for name, column in _measured(label, spec.get("stop"), curves, time, threshold).items():
             columns[name][runs, i] = column
         caps.append(time[-1])
-    stopped = any(spec.get("stop") for spec in specs)
-    data = {name: _variable(name, column, stopped) for name, column in columns.items()}
+    stops = {spec["stop"] for spec in specs if spec.get("stop")}
+    data = {name: _variable(name, column, stops) for name, column in columns.items()}
     ends = xr.Dataset(data, at_start.coords).assign_coords(cap=("condition", caps))
     return ends.assign_attrs(cube.attrs, threshold=threshold).squeeze(single)
 
