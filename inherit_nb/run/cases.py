@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['LABELS', 'columns_of', 'cases']
 
-# %% ../../nbs/run/26_cases.ipynb #b3790774
+# %% ../../nbs/run/26_cases.ipynb #59d87700
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 
@@ -63,15 +63,19 @@ def columns_of(base: Condition, sheet: Sheet) -> dict[str, int]:
             raise InputError(f"columns {columns[name] + 1} and {i + 1} both give {name}")
     return columns
 
-# %% ../../nbs/run/26_cases.ipynb #27125486
+# %% ../../nbs/run/26_cases.ipynb #76c5e046
+def _is_unset(value: Any) -> bool:
+    return value is None or (isinstance(value, tuple | list | Mapping) and not value)
+
+
 def _unset(base: Condition, name: str) -> Any:
     "The value that leaves a field unset; `EMPTY` if there is none."
     field = field_of(base, name)
     if field is None:
         return EMPTY
-    if field.default in ((), [], {}):
+    if _is_unset(field.default):
         return field.default
-    return None if field.default is None or type(None) in getattr(field.annotation, "__args__", ()) else EMPTY
+    return None if type(None) in get_args(field.annotation) else EMPTY
 
 
 def _settings(
@@ -84,11 +88,10 @@ def _settings(
     values = {name: _unset(base, name) if value is EMPTY else value for name, value in values.items()}
     return {name: value for name, value in values.items() if value is not EMPTY}
 
-# %% ../../nbs/run/26_cases.ipynb #e6a17f59
+# %% ../../nbs/run/26_cases.ipynb #8b57dd47
 def _label(base: Condition, settings: dict[str, Any]) -> str:
     def is_news(name: str, value: Any) -> bool:
-        is_unset = value is None or (isinstance(value, tuple | list | dict) and not value)
-        return not is_unset or "." in name or bool(getattr(base, name))
+        return "." in name or not (_is_unset(value) and _is_unset(getattr(base, name)))
 
     words = [label_of(name, as_written(value)) for name, value in settings.items() if is_news(name, value)]
     return ", ".join(words) or "base"

@@ -95,7 +95,7 @@ def _listed(base: Condition, field: str, values: Any) -> list[Any]:
         return [int(v) if isinstance(v, float) and v.is_integer() else v for v in as_written(values)]
     return values
 
-# %% ../../nbs/run/01_design.ipynb #feee248f
+# %% ../../nbs/run/01_design.ipynb #4d242011
 def _are_levels(base: Condition, axis: str, values: Mapping[Any, Any]) -> bool:
     "Whether each of these labelled values lists fields to set."
     if not all(isinstance(level, Mapping) and not any(map(_is_number, level)) for level in values.values()):
@@ -112,7 +112,7 @@ def _is_one_value(base: Condition, axis: str, values: Mapping[Any, Any]) -> bool
         with suppress(InputError):
             changed(base, {axis: values})
             return True
-        return not all(item is None or isinstance(item, Mapping) for item in items)
+        return not all(item is None or isinstance(item, Mapping | list | tuple) for item in items)
     by_sweep = all(map(_is_number, values)) and _are_levels(base, axis, values)
     return axis in type(base).model_fields and by_sweep and not any(axis in item for item in items)
 

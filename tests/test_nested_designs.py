@@ -1,0 +1,103 @@
+"The lattice's dictionaries, tables and functions with constants, as axes of a design."
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from inherit_nb import InputError, Lattice, cases, conditions, grid, load, merge, sample, save, select, simulate, verify
+from inherit_nb.run.cube import blank_cube, levels
+from inherit_nb.run.specs import field_coordinates, varying
+
+SMALL = Lattice(size=6, sweeps=40, sample_every=10)
+RIVALS = {"darwin": {"writeback": 0}, "lamarck": {}}
+SEASONS = {"duration": 10, "fields": {"harvest_cost": 0.2}}
+
+
+@pytest.mark.parametrize(
+    "field, values, labels",
+    [
+        ("types", [None, RIVALS], ["types=None", "types(darwin(writeback=0); lamarck)"]),
+        ("types", {"alone": {}, "rivals": RIVALS}, ["alone", "rivals"]),
+        ("evolve", [{"writeback": 0.1}, {"marker": 0.1}], ["evolve(writeback=0.1)", "evolve(marker=0.1)"]),
+        ("evolve", {"slow": {"writeback": 0.01}, "fast": {"writeback": 0.1}}, ["slow", "fast"]),
+        ("switching", [SEASONS, SEASONS | {"duration": 5}], ["switching.duration=10", "switching.duration=5"]),
+        ("switching", {"steady": None, "seasons": SEASONS}, ["steady", "seasons"]),
+        ("record", [{"a": "mean_age"}, {"a": "diversity"}], ["record.a=mean_age", "record.a=diversity"]),
+        ("landscape", {"even": np.ones((6, 6)), "ridge": np.eye(6)}, ["even", "ridge"]),
+    ],
+)
+def test_whole_values(field, values, labels):
+    design = grid(SMALL, **{field: values})
+    listed = list(values.values() if isinstance(values, dict) else values)
+    assert design == {label: SMALL.replace(**{field: value}) for label, value in zip(labels, listed)}
+    cube = blank_cube(design)
+    assert conditions(cube) == design and len(set(cube[field].values)) == 2
+    assert select(cube, **{field: listed[1]}).condition.item() == labels[1]
+    assert field in field_coordinates(cube.isel(condition=[1]))
+
+
+def test_a_landscape_has_a_short_name():
+    design = grid(Lattice(size=64), landscape=[np.ones((64, 64)), np.eye(64)])
+    cube = blank_cube(design)
+    assert [f"landscape={name}" for name in cube.landscape.values] == list(design)
+    assert all(label.startswith("landscape=64×64 ") and len(label) < 25 for label in design)
+
+
+@pytest.mark.parametrize(
+    "axes",
+    [
+        {"types": RIVALS},
+        {"types": {"a": {}, "b": {}}},
+        {"evolve": {"writeback": 0.1}},
+        {"switching": SEASONS},
+        {"record": {"age": "mean_age"}},
+        {"introduce": {10: {"lamarck": 0.1}}},
+    ],
+)
+def test_one_value_does_not_pass_for_an_axis(axes):
+    with pytest.raises(InputError, match="put this one in a list"):
+        grid(SMALL.replace(types=RIVALS), **axes)
+
+
+def test_dotted_names_in_every_kind_of_design():
+    base = SMALL.replace(types=RIVALS, switching=SEASONS, introduce={10: {"lamarck": 0.1}})
+    values = {"types.lamarck.writeback": 0.5, "switching.duration": 7, "introduce.10.lamarck": 0.3}
+    wanted = base.replace(
+        types=RIVALS | {"lamarck": {"writeback": 0.5}},
+        switching=SEASONS | {"duration": 7},
+        introduce={10: {"lamarck": 0.3}},
+    )
+    design = {"types.lamarck.writeback=0.5, switching.duration=7, introduce.10.lamarck=0.3": wanted}
+    assert grid(base, **{name: [value] for name, value in values.items()}) == design
+    assert cases(base, pd.DataFrame([values])) == design
+    assert {name: blank_cube(design)[name].item() for name in values} == values
+    drawn = sample(base, 4, {"switching.duration": (1, 4)})
+    assert sorted(c.switching.duration for c in drawn.values()) == [1, 2, 3, 4]
+    with pytest.raises(InputError, match="did you mean 'lamarck'"):
+        grid(base, **{"types.lamark.writeback": [0.5]})
+
+
+def scaled(step, rng, factor=1.0):
+    step *= factor
+
+
+def test_a_constant_is_swept_saved_and_put_back(tmp_path):
+    design = grid(SMALL, direction=[scaled], **{"direction.factor": [1.0, -1.0]})
+    assert list(design) == ["scaled, direction.factor=1.0", "scaled, direction.factor=-1.0"]
+    typed = grid(SMALL, direction=[partial(scaled, factor=x) for x in (1.0, -1.0)])
+    assert list(typed) == ["scaled(factor=1.0)", "scaled(factor=-1.0)"]
+    assert list(typed.values()) == list(design.values())
+    save(simulate(design, [0, 1], progress=False), tmp_path / "cube.nc")
+    cube = load(tmp_path / "cube.nc")
+    assert varying(cube) == ["direction.factor"] and cube["direction.factor"].values.tolist() == [1, -1]
+    assert list(levels(cube, "direction").values()) == list(typed)
+    assert select(cube, direction="scaled").sizes["condition"] == 2
+    assert select(cube.births, direction=partial(scaled, factor=-1.0))["direction.factor"].item() == -1
+    assert conditions(cube, scaled=scaled) == design
+    assert verify(cube, "all", progress=False, scaled=scaled)
+    xr.testing.assert_identical(merge([cube.isel(condition=[0]), cube.isel(condition=[1])]), cube)
+    with pytest.raises(InputError, match="did you mean 'factor'"):
+        grid(SMALL.replace(direction=scaled), **{"direction.facter": [2.0]})
