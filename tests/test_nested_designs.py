@@ -7,7 +7,20 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from inherit_nb import InputError, Lattice, cases, conditions, grid, load, merge, sample, save, select, simulate, verify
+from inherit_nb import (
+    InputError,
+    Lattice,
+    cases,
+    conditions,
+    grid,
+    load,
+    merge,
+    sample,
+    save,
+    select,
+    simulate,
+    verify,
+)
 from inherit_nb.run.cube import blank_cube, levels
 from inherit_nb.run.specs import field_coordinates, varying
 
@@ -23,7 +36,11 @@ SEASONS = {"duration": 10, "fields": {"harvest_cost": 0.2}}
         ("types", {"alone": {}, "rivals": RIVALS}, ["alone", "rivals"]),
         ("evolve", [{"writeback": 0.1}, {"marker": 0.1}], ["evolve(writeback=0.1)", "evolve(marker=0.1)"]),
         ("evolve", {"slow": {"writeback": 0.01}, "fast": {"writeback": 0.1}}, ["slow", "fast"]),
-        ("switching", [SEASONS, SEASONS | {"duration": 5}], ["switching.duration=10", "switching.duration=5"]),
+        (
+            "switching",
+            [SEASONS, SEASONS | {"duration": 5}],
+            ["switching.duration=10", "switching.duration=5"],
+        ),
         ("switching", {"steady": None, "seasons": SEASONS}, ["steady", "seasons"]),
         ("record", [{"a": "mean_age"}, {"a": "diversity"}], ["record.a=mean_age", "record.a=diversity"]),
         ("landscape", {"even": np.ones((6, 6)), "ridge": np.eye(6)}, ["even", "ridge"]),
@@ -84,6 +101,7 @@ def scaled(step, rng, factor=1.0):
     step *= factor
 
 
+@pytest.mark.slow
 def test_a_constant_is_swept_saved_and_put_back(tmp_path):
     design = grid(SMALL, direction=[scaled], **{"direction.factor": [1.0, -1.0]})
     assert list(design) == ["scaled, direction.factor=1.0", "scaled, direction.factor=-1.0"]
