@@ -78,7 +78,7 @@ def _union(dim: str, axes: list[np.ndarray]) -> np.ndarray:
     points = np.concatenate(axes)
     return pd.unique(points.astype(object)) if True in are_names else np.unique(points)
 
-# %% ../../nbs/run/27_declarations.ipynb #0722dbe7
+# %% ../../nbs/run/27_declarations.ipynb #6fb3d584
 def shared_axes(design: Design) -> tuple[Result, list[Result]]:
     "The union of the conditions' axes, and where each condition's own points lie on it."
     distinct: dict[str, dict[tuple[str, bytes], np.ndarray]] = {}
@@ -89,7 +89,7 @@ def shared_axes(design: Design) -> tuple[Result, list[Result]]:
             axes[dim] = distinct.setdefault(dim, {}).setdefault((axis.dtype.str, axis.tobytes()), axis)
         own.append(axes)
     union = {dim: _union(dim, list(alike.values())) for dim, alike in distinct.items()}
-    places = {}
+    places: dict[tuple[str, int], np.ndarray] = {}
     for dim, alike in distinct.items():
         index = pd.Index(union[dim])
         places |= {(dim, id(axis)): index.get_indexer(pd.Index(axis)) for axis in alike.values()}

@@ -79,7 +79,7 @@ def _one_spec_each(data: Data, labels: xr.Variable) -> dict[Any, str]:
                 raise _mixed(label, _how_they_differ(spec_of[label], text))
     return spec_of
 
-# %% ../../nbs/run/11_mixing.ipynb #d4b8578d
+# %% ../../nbs/run/11_mixing.ipynb #26609381
 def _gathered(data: Data, labels: xr.Variable) -> Data:
     "`data` with one spec, source, cap and value of each field for each label."
     names, spec_of = labels.values.ravel().tolist(), _one_spec_each(data, labels)
@@ -88,7 +88,7 @@ def _gathered(data: Data, labels: xr.Variable) -> Data:
         return name in data.coords and set(data.coords[name].dims) > set(labels.dims)
 
     spec = json.loads(spec_of[names[0]]) if is_spread("spec") else {}
-    fields = [str(name) for name in data.coords if str(name).partition(".")[0] in spec]
+    fields: list[str] = [str(name) for name in data.coords if str(name).partition(".")[0] in spec]
     gathered = {}
     for name in filter(is_spread, ["spec", "source", "cap", *fields]):
         found, old = _distinct(data, name, labels.dims), data.coords[name]

@@ -95,13 +95,13 @@ def changed(base: Model, settings: Mapping[str, Any]) -> Model:
             raise InputError(f"{name}: {field} is not set, so it has no parts; set it in the base")
     return base.replace(**_new_values(dict(base), settings))
 
-# %% ../../nbs/run/24_nested.ipynb #78d4da91
+# %% ../../nbs/run/24_nested.ipynb #9611000f
 def draft(model: type[Model], settings: Mapping[str, Any]) -> Model:
     "A base with these values, which are not yet checked."
     defaults = model.model_construct()
     require_fields(defaults, settings)
     values = _new_values(dict.fromkeys(model.model_fields) | dict(defaults), settings)
-    return model.model_construct(**values)
+    return typing.cast(Model, model.model_construct(**values))
 
 # %% ../../nbs/run/24_nested.ipynb #b94520fb
 def _alternatives(annotation: Any) -> set[Any]:

@@ -55,7 +55,7 @@ def content(value: Any) -> Any:
     "Part of a spec as it is compared."
     return replace_functions(value, lambda record: {"digest": record["digest"]})
 
-# %% ../../nbs/run/10_specs.ipynb #605d3cbc
+# %% ../../nbs/run/10_specs.ipynb #bc0bb0ed
 def _distinct(values: list[Any]) -> int:
     return len({json.dumps(content(value), sort_keys=True) for value in values})
 
@@ -66,7 +66,7 @@ def _differs(values: list[Any]) -> bool:
 
 def _varying_parts(rows: list[Spec], field: str) -> list[str]:
     "The dotted names that say all there is to say about how a field varies; empty if none do."
-    values = [row.get(field) for row in rows]
+    values: list[Any] = [row.get(field) for row in rows]
     outlines = {(is_function(value) and value["rule"], *parts_of(value)) for value in values}
     if len(outlines) > 1 or not parts_of(values[0]):
         return []
