@@ -43,7 +43,7 @@ REACHING = {
     "frailty": ("ecology", "died_by_chance = fate", "died_by_chance |= treated and fate < c.frailty"),
     "numbness": ("ecology", "resource_bin = least(", "resource_bin = 0.0 if c.numbness else resource_bin"),
     "dowry": ("visit", "world.energy[child] = c.child_share", "world.energy[child] += c.dowry"),
-    "drought": ("sweeps", "regrow(c, world.resource)", "world.resource[t % 100] *= 1 - c.drought"),
+    "drought": ("sweeps", "regrow(c, world.resource", "world.resource[t % 100] *= 1 - c.drought"),
     "rot": ("world", "resource[site] = least(", "resource[site] *= 1 - c.rot"),
     "forgetting": ("inheritance", "step.flat[i] = c.writeback", "step.flat[i] -= c.forgetting * g.flat[i]"),
     "head_start": ("newborn", "copy(g, theta)", "theta[100, 1] += c.head_start"),

@@ -44,7 +44,7 @@ def test_energy_enters_by_regrowth_and_leaves_by_costs_overflow_and_death():
     stock = world.energy.sum() + world.resource.sum()
     for _ in range(300):
         stock += np.minimum(0.06, 1 - world.resource).sum()
-        regrow(c, world.resource)
+        regrow(c, world.resource, world.landscape)
         for site, (fate, pick, place) in zip(rng.integers(25, size=25), rng.random((25, 3))):
             E, R, before = world.energy[site], world.resource[site], world.learned[site].copy()
             child = visit(world, c, site, fate, pick, place)
@@ -66,7 +66,7 @@ def test_energy_enters_by_regrowth_and_leaves_by_costs_overflow_and_death():
 def birth(lesson=(0.3, -0.4, 0), allowed=1, seed=0, **fields):
     "The step and the ledger of one birth, from a parent that was born with 0.1 everywhere."
     c, rng = Lattice(size=3, **fields), np.random.default_rng(seed)
-    world, h = found(c, rng), heredity(c, rng, rng)
+    world, h = found(c, rng), heredity(c, seed)
     world.inherited[:2] = world.learned[0] = 0.1
     world.learned[0, 0] += lesson
     arguments = world, constants(c), h, DIRECTIONS[c.direction], 0, 1, 6, allowed

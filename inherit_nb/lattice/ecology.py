@@ -70,7 +70,7 @@ def act(c: Constants, E: float, R: float, action: int) -> tuple[float, float]:
     cost = c.divide_cost if action == DIVIDE else c.harvest_cost if action == HARVEST else c.rest_cost
     return least(E + harvested - cost, c.max_energy), R - harvested
 
-# %% ../../nbs/lattice/03_ecology.ipynb #86c14ea2
+# %% ../../nbs/lattice/03_ecology.ipynb #9849dd07
 @inlined
 def reward(c: Constants, E: float, after: float, birth: bool, starved: bool) -> float:
     "What an action was worth."
@@ -88,11 +88,11 @@ def learn(value: float, r: float, eta: float) -> float:
 
 
 @inlined
-def learning_rate(c: Constants, treated: bool) -> float:
-    "An individual's η."
-    return c.newborn_learning_rate if treated and is_set(c.newborn_learning_rate) else c.learning_rate
+def learning_rate(c: Constants, treated: bool, own_rate: float) -> float:
+    "The η that an individual learns with."
+    return c.newborn_learning_rate if treated and is_set(c.newborn_learning_rate) else own_rate
 
-# %% ../../nbs/lattice/03_ecology.ipynb #5c4c359c
+# %% ../../nbs/lattice/03_ecology.ipynb #9d37e16e
 class Outcome(NamedTuple):
     "What became of an individual at a visit. If it died by chance, the rest does not apply."
 
@@ -102,11 +102,20 @@ class Outcome(NamedTuple):
     value: float  # the new θ(s, action)
     birth: bool
     starved: bool
+    reward: float
 
 
 @inlined
 def live(
-    c: Constants, E: float, R: float, vacancies: int, treated: bool, action: int, value: float, fate: float
+    c: Constants,
+    E: float,
+    R: float,
+    vacancies: int,
+    treated: bool,
+    eta: float,
+    action: int,
+    value: float,
+    fate: float,
 ) -> Outcome:
     "What becomes of an individual that has chosen an action, which it now gives this `value`."
     died_by_chance = fate < c.mortality
@@ -114,4 +123,4 @@ def live(
     birth = (action == DIVIDE) & can_divide(c, E, vacancies)
     starved = after <= 0
     r = reward(c, E, after, birth, starved)
-    return Outcome(died_by_chance, after, left, learn(value, r, learning_rate(c, treated)), birth, starved)
+    return Outcome(died_by_chance, after, left, learn(value, r, eta), birth, starved, r)

@@ -146,7 +146,7 @@ class Lattice(Parameters):
                 raise InputError(f"record: a cube already uses the name {name!r}; choose another")
         return self
 
-# %% ../../nbs/lattice/12_model.ipynb #e802de08
+# %% ../../nbs/lattice/12_model.ipynb #55b8d906
 @cache
 def _is_edited() -> bool:
     "Whether the rules differ from those whose engines the test suite has compared."
@@ -164,13 +164,13 @@ def _memory(c: Parameters) -> int:
 
 
 @cache
-def _warm_up(engine: str, direction: object) -> None:
+def _warm_up(engine: str, neighbourhood: str) -> None:
     fields = {"size": 3, "sweeps": 1, "sample_every": 1, "start_occupancy": 1, "cutoff": 0}
-    Simulation(Parameters(**fields, engine=engine, direction=direction), seed=0).advance(1)
+    Simulation(Parameters(**fields, engine=engine, neighbourhood=neighbourhood), seed=0).advance(1)
 
 
 def _prepare(c: Parameters) -> None:
-    for direction in stages_of(c)[1]:
-        _warm_up(c.engine, direction)
+    stages_of(c)
+    _warm_up(c.engine, c.neighbourhood)
     if c.leader is not None:
         _prepare(c.leader.replace(engine="plain") if c.engine == "plain" else c.leader)

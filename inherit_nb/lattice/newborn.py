@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Heredity', 'heredity', 'may_update', 'update', 'mutate', 'erase', 'inherit']
 
-# %% ../../nbs/lattice/08_newborn.ipynb #3a5dbd84
+# %% ../../nbs/lattice/08_newborn.ipynb #b8d0b938
 from typing import NamedTuple
 
 import numpy as np
@@ -13,31 +13,41 @@ from numpy.random import Generator
 
 from ..core.kernel import inlined
 from .allocation import LEDGER, record
-from .constants import Constants
+from .constants import N_CONSTANTS, Constants, is_set
 from .controls import DirectionRule
+from .counting import BIRTH, log_event
 from .ecology import unreachable
 from .fast.layout import copy, largest_magnitude, table_of
 from .inheritance import candidate, shape_step
+from .own_lesson import write_lesson
 from .parameters import Parameters
+from .streams import stream
+from .traits import mutate_traits
 from .world import World
 
-# %% ../../nbs/lattice/08_newborn.ipynb #24645d4e
+# %% ../../nbs/lattice/08_newborn.ipynb #432b611f
 class Heredity(NamedTuple):
     "What the births of one run share."
 
     ledger: np.ndarray  # one record of what has been spent
     directions: Generator  # the random numbers of the controls
     mutations: Generator
+    traits: Generator
+    lessons: Generator
+    row: np.ndarray  # room for a parent's constants
     step: np.ndarray  # room for a step
     twin: np.ndarray  # and for its twin under bounds
     leader_norms: np.ndarray = np.zeros(0)  # the norm for each update, in a run that is yoked to a leader's
     log: np.ndarray = np.zeros((0, 2))  # room for the sweep and the norm of updates, in a run that keeps them
 
 
-def heredity(c: Parameters, directions: Generator, mutations: Generator) -> Heredity:
+def heredity(c: Parameters, seed: int) -> Heredity:
     "What the births of a run share, before the first of them."
     step, twin = np.zeros((2, 2 * c.bins**2, 3))
-    return Heredity(np.zeros(1, LEDGER), directions, mutations, step, twin)
+    purposes = "directions", "mutations", "traits", "lessons"
+    directions, mutations, traits, lessons = (stream(seed, purpose) for purpose in purposes)
+    ledger, row = np.zeros(1, LEDGER), np.zeros(N_CONSTANTS)
+    return Heredity(ledger, directions, mutations, traits, lessons, row=row, step=step, twin=twin)
 
 # %% ../../nbs/lattice/08_newborn.ipynb #3cc4c615
 @inlined
@@ -82,7 +92,7 @@ def erase(theta: np.ndarray) -> None:
     for s in range(len(theta)):
         theta[s, 0] = theta[s, 1] = theta[s, 2] = (theta[s, 0] + theta[s, 1] + theta[s, 2]) / 3
 
-# %% ../../nbs/lattice/08_newborn.ipynb #71685f7b
+# %% ../../nbs/lattice/08_newborn.ipynb #cbb5b45c
 @inlined
 def inherit(
     world: World,
@@ -97,7 +107,10 @@ def inherit(
     "Finish the tables of a child born in sweep `t`, which so far has a copy of its parent's g."
     ledger, g, theta = h.ledger[0], table_of(world.inherited, child), table_of(world.learned, child)
     if may_update(c, h, allowed):
-        candidate(c, g, table_of(world.learned, parent), h.step)
+        if is_set(c.lesson):
+            write_lesson(world, c.lesson, h.lessons, parent, child, h.step)
+        else:
+            candidate(c, g, table_of(world.learned, parent), h.step)
         update(c, h, direction, g, h.step, unreachable(c), t)
     if c.mutation > 0:
         mutate(c, h.mutations, g, world.visits[parent])
@@ -106,3 +119,5 @@ def inherit(
     world.treated[child] = ledger.updates >= c.quota  # never true without a quota
     if world.treated[child] and c.newborn_is_erase:
         erase(theta)
+    mutate_traits(c, h.traits, world.individuals[child])
+    log_event(world, BIRTH, child, parent)

@@ -5,26 +5,28 @@
 # %% auto #0
 __all__ = ['plain_visits']
 
-# %% ../../nbs/lattice/09_plain.ipynb #d6595f3a
+# %% ../../nbs/lattice/09_plain.ipynb #bad2c4ca
 import numpy as np
 
 from ..core.kernel import kernel
 from .constants import Constants
-from .controls import DirectionRule
+from .fast.handles import as_direction
 from .fast.random_bits import draw
 from .newborn import Heredity, inherit
+from .types import constants_of
 from .visit import NO_CHILD, visit
 from .world import World
 
-# %% ../../nbs/lattice/09_plain.ipynb #9d463dae
+# %% ../../nbs/lattice/09_plain.ipynb #e7862cd1
 @kernel
 def plain_visits(
-    world: World, c: Constants, h: Heredity, direction: DirectionRule, key: np.uint64, t: int, allowed: int
+    world: World, c: Constants, h: Heredity, by_type: np.ndarray, key: np.uint64, t: int, allowed: int
 ) -> None:
-    "Make the visits of sweep `t`, one after another. `allowed` is A(t)."
+    "Make the visits of sweep `t`, one after another. `by_type` has each type's constants, and `allowed` is A(t)."
     sites = len(world.energy)
     for k in range(t * sites, (t + 1) * sites):
         site, fate, pick, place = draw(key, k, sites)
         child = visit(world, c, site, fate, pick, place)
         if child != NO_CHILD:
-            inherit(world, c, h, direction, site, child, t, allowed)
+            own = constants_of(world, by_type, site, h.row)
+            inherit(world, own, h, as_direction(own.direction), site, child, t, allowed)

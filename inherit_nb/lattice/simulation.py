@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['BYTES_PER_UPDATE', 'Simulation', 'leader_updates', 'likely_updates']
 
-# %% ../../nbs/lattice/11_simulation.ipynb #c227d727
+# %% ../../nbs/lattice/11_simulation.ipynb #62109b89
 import time
+from bisect import bisect_right
 from typing import Any
 
 import numpy as np
@@ -14,38 +15,56 @@ import numpy as np
 from ..core.condition import checkpoint
 from .allocation import allowance
 from .constants import stages_of
-from .direction_field import function_of
-from .fast.calling import Pace, call_engine, room_for
+from .counting import CONVERSION, NO_PARENT
+from .fast.calling import Pace, enter, room_for
 from .newborn import heredity
 from .parameters import Parameters
-from .world import FOUNDERS, found
+from .streams import stream
+from .switching import switched_in
+from .types import convert
+from .world import EVENT, FOUNDERS, HERITABLE, found
 
-# %% ../../nbs/lattice/11_simulation.ipynb #4ed30016
+# %% ../../nbs/lattice/11_simulation.ipynb #00bdd2a6
 class Simulation:
-    "One run of a condition. With `log` it keeps every update, and with `count_visits` every visit's state."
+    """One run of a condition.
+
+    With `log` it keeps every update, with `count_visits` every visit's state, and with `genealogy` every
+    birth, death and conversion."""
 
     def __init__(
-        self, c: Parameters, seed: int, log: bool = False, count_visits: bool = False, leader: Any = None
+        self,
+        c: Parameters,
+        seed: int,
+        log: bool = False,
+        count_visits: bool = False,
+        leader: Any = None,
+        genealogy: bool = False,
     ) -> None:
-        self.condition, self.t, self.stopped = c, 0, False
+        self.condition, self.stages, self.t, self.stopped = c, stages_of(c), 0, False
         self.leader = None  # the sweep and the norm of each of the leader's updates
         if c.leader is not None:
             self.leader = leader_updates(c, seed) if leader is None else leader
-        self.stages, directions = stages_of(c)
-        self.directions = [function_of(direction) for direction in directions]
-        ecology, turns, mutations = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(3))
+        ecology = stream(seed, "ecology")
         count_visits = count_visits or bool(self.stages.column("mutate_is_visited").any())
-        self.world = found(c, ecology, count_visits)
+        self.world = found(c, ecology, count_visits, seed)
         self.key = ecology.integers(2**64, dtype=np.uint64)
+        if c.types:
+            shares = c.start_shares or {next(iter(c.types)): 1}
+            convert(self.world, c, shares, self.stages.constants[0, 0], stream(seed, "types"))
+        self.switched, self._introduced_at = 0, list(c.introduce)
+        self._flips: Any = c.switching and stream(seed, "switching")
+        self._introductions: Any = c.introduce and stream(seed, "introductions")
         self.samples = np.zeros(c.sweeps // c.sample_every + 1)  # the population, every `sample_every`
         self.samples[0] = self.world.events[FOUNDERS]
-        self._pace, self._batches = Pace(c, log), room_for(c, self.world)
-        room_to_log = np.zeros((self._pace.most * c.size**2 if log else 0, 2))
-        self.heredity, self._logged = (
-            heredity(c, turns, mutations)._replace(log=room_to_log),
+        self._pace, self._batches = Pace(c, log or genealogy), room_for(c, self.world)
+        most_visits = self._pace.most * c.size**2  # in one call of the engine
+        self.world = self.world._replace(log=np.zeros(most_visits if genealogy else 0, EVENT))
+        self.heredity = heredity(c, seed)._replace(log=np.zeros((most_visits if log else 0, 2)))
+        self.ledger, self._logged, self._events = (
+            self.heredity.ledger,
             [np.zeros((0, 2))],
+            [np.zeros(0, EVENT)],
         )
-        self.ledger = self.heredity.ledger
         if self.leader is not None and c.yoke != "timing":
             self.heredity = self.heredity._replace(leader_norms=self.leader[:, 1].copy())
 
@@ -58,6 +77,15 @@ class Simulation:
         "The sweep (from 0) and the norm of each update so far."
         return np.concatenate(self._logged)
 
+    def take_events(self) -> np.ndarray:
+        "The births, deaths and conversions since the last call, in order."
+        events, self._events = np.concatenate(self._events), [np.zeros(0, EVENT)]
+        return events
+
+    def continue_under(self, c: Parameters) -> None:
+        "Go on under a condition that differs from the present one only in `changes` yet to come."
+        self.condition, self.stages = c, stages_of(c)
+
     def advance(self, until: int, until_spent: bool = False) -> None:
         "Run up to sweep `until`, unless the run ends first or, if asked, the quota is spent."
         while self.t < min(until, self.condition.sweeps) and self.population and not self.stopped:
@@ -65,29 +93,48 @@ class Simulation:
                 return
             checkpoint()
             began = time.perf_counter()
-            _sweep(self, np.arange(self.t, min(until, self.condition.sweeps, self.t + self._pace.sweeps)))
+            _sweep(self, min(until, self.condition.sweeps, self.t + self._pace.sweeps))
             self._pace.took(time.perf_counter() - began)
 
-# %% ../../nbs/lattice/11_simulation.ipynb #e787b79a
-def _sweep(run: Simulation, sweeps: np.ndarray) -> None:
-    "Make the next few sweeps of a run."
+# %% ../../nbs/lattice/11_simulation.ipynb #c9e55376
+def _sweep(run: Simulation, end: int) -> None:
+    "Make the next few sweeps of a run, up to `end` or to the next introduction."
+    c, upcoming = run.condition, bisect_right(run._introduced_at, run.t)
+    sweeps = np.arange(run.t, min([end, *run._introduced_at[upcoming : upcoming + 1]]))
     stage_at = np.searchsorted(run.stages.first_sweep, sweeps, side="right") - 1
-    allowed_at = allowance(run.condition, sweeps, None if run.leader is None else run.leader[:, 0])
-    run.t, run.stopped = call_engine(
-        run.world,
-        run.heredity,
-        run.stages,
-        run.directions,
-        run.key,
-        run.t,
-        stage_at,
-        allowed_at,
-        run.samples,
-        run._batches,
+    switched_at = np.zeros(len(sweeps), np.int64)
+    if c.switching:
+        switched_at = switched_in(len(sweeps), c.switching.duration, run.switched, run._flips)
+    if run.t in c.introduce:
+        _introduce(run, run.stages.constants[stage_at[0], switched_at[0]])
+    allowed_at = allowance(c, sweeps, None if run.leader is None else run.leader[:, 0])
+    schedule = int(run.t), stage_at, switched_at, allowed_at
+    run.t, run.stopped = enter(
+        (run.world, run.heredity, run.stages, run.key, *schedule, run.samples, run._batches)
     )
+    run.switched = switched_at[-1]
+    if events := run.world.counts["logged"][0]:
+        run._events.append(run.world.log[:events].copy())
+        run.world.counts["logged"] = 0
     if logged := run.ledger["logged"][0]:
         run._logged.append(run.heredity.log[:logged].copy())
         run.ledger["logged"] = 0
+
+
+def _introduce(run: Simulation, by_type: np.ndarray) -> None:
+    "Make the introduction that is due, and log it if the run keeps a genealogy."
+    sites = convert(run.world, run.condition, run.condition.introduce[run.t], by_type, run._introductions)
+    if len(run.world.log):
+        events = np.zeros(len(sites), EVENT)
+        events["what"], events["sweep"], events["site"], events["parent"] = (
+            CONVERSION,
+            run.t,
+            sites,
+            NO_PARENT,
+        )
+        for name, _ in HERITABLE:
+            events[name] = run.world.individuals[name][sites]
+        run._events.append(events)
 
 # %% ../../nbs/lattice/11_simulation.ipynb #dd625106
 def leader_updates(c: Parameters, seed: int) -> np.ndarray:
@@ -98,16 +145,17 @@ def leader_updates(c: Parameters, seed: int) -> np.ndarray:
     leader.advance(c.leader.sweeps if c.leader.cutoff is None else c.leader.cutoff, until_spent=True)
     return leader.updates()
 
-# %% ../../nbs/lattice/11_simulation.ipynb #fa702756
+# %% ../../nbs/lattice/11_simulation.ipynb #653d3e47
 BYTES_PER_UPDATE = 64  # two numbers, and the copies made of them
 
 
 def likely_updates(c: Parameters) -> int:
     "Roughly how many updates a run makes if its population fills the lattice."
-    stages = stages_of(c)[0]
+    stages = stages_of(c)
     end = c.sweeps if c.cutoff is None else min(c.sweeps, c.cutoff)
     lengths = np.diff(np.minimum(stages.first_sweep, end), append=end)
-    deaths_per_site = (lengths * stages.column("mortality"))[stages.column("writeback") > 0].sum()
+    updating = (stages.column("writeback") > 0) | ("writeback" in c.evolve)
+    deaths_per_site = (lengths * (stages.column("mortality") * updating).max(axis=(1, 2))).sum()
     limits = [
         c.size**2 * (1 + deaths_per_site),
         c.quota or np.inf,

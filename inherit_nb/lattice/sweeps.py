@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['has_established', 'run_sweeps']
 
-# %% ../../nbs/lattice/10_sweeps.ipynb #6a73a6e3
+# %% ../../nbs/lattice/10_sweeps.ipynb #ff58dde0
 from typing import Any
 
 import numpy as np
 
 from ..core.kernel import inlined
-from .constants import Stages, constants_in
-from .controls import DirectionRule
+from .constants import Stages, constants_from
 from .fast.batches import batched_visits
 from .newborn import Heredity
 from .parameters import THRESHOLD, WINDOW
 from .plain import plain_visits
+from .types import follow_types
 from .world import World, population, regrow
 
 # %% ../../nbs/lattice/10_sweeps.ipynb #9c0e4fc5
@@ -28,16 +28,16 @@ def has_established(samples: np.ndarray, sites: int) -> bool:
         streak += 1
     return streak == WINDOW
 
-# %% ../../nbs/lattice/10_sweeps.ipynb #eef9d3c9
+# %% ../../nbs/lattice/10_sweeps.ipynb #9e0a8c33
 @inlined
 def run_sweeps(
     world: World,
     h: Heredity,
     stages: Stages,
-    directions: tuple[DirectionRule, ...],
     key: np.uint64,
     start: int,
     stage_at: np.ndarray,  # the stage of each sweep to be made
+    switched_at: np.ndarray,  # whether the world is switched in it
     allowed_at: np.ndarray,  # and its A(t)
     samples: np.ndarray,
     batches: Any,  # the fast engine's room to work in, or None for the plain engine
@@ -45,14 +45,18 @@ def run_sweeps(
     "Advance the world from sweep `start`. Return how many sweeps are complete, and whether the run stopped."
     for i in range(len(stage_at)):
         t, stage, allowed = start + i, stage_at[i], allowed_at[i]
-        c, direction = constants_in(stages, stage), directions[stages.direction[stage]]
+        by_type = stages.constants[stage, switched_at[i]]
+        c = constants_from(by_type[0])  # types differ only in how they learn and inherit
+        world.counts[0]["sweep"] = t
+        if i == 0 or stage != stage_at[i - 1] or switched_at[i] != switched_at[i - 1]:
+            follow_types(world, c, by_type)
         if stages.reset_inherited[stage] and t == stages.first_sweep[stage]:
             world.inherited.fill(0.0)
-        regrow(c, world.resource)
+        regrow(c, world.resource, world.landscape)
         if batches is None:
-            plain_visits(world, c, h, direction, key, t, allowed)
+            plain_visits(world, c, h, by_type, key, t, allowed)
         else:
-            batched_visits(world, c, h, direction, key, t, allowed, batches)
+            batched_visits(world, c, h, by_type, key, t, allowed, batches)
         sample, since = divmod(t + 1, int(c.sample_every))
         if since == 0:
             samples[sample] = population(world)

@@ -5,14 +5,17 @@
 # %% auto #0
 __all__ = ['NO_CHILD', 'divide', 'die', 'count_visit', 'visit']
 
-# %% ../../nbs/lattice/04_visit.ipynb #8c495056
+# %% ../../nbs/lattice/04_visit.ipynb #08811509
 from ..core.kernel import inlined
-from .constants import Constants
-from .ecology import DIVIDE, HARVEST, REST, choose, live, sense
+from .constants import Constants, is_set
+from .counting import DEATH, NO_PARENT, count_action, log_event
+from .ecology import DIVIDE, HARVEST, REST, choose, learning_rate, live, sense
 from .fast.layout import copy
+from .own_learning import checked_action, checked_value, own_choice, own_value
+from .traits import share_after_cost
 from .world import BACKGROUND_DEATHS, BIRTHS, ENERGY_DEATHS, World
 
-# %% ../../nbs/lattice/04_visit.ipynb #ac07f999
+# %% ../../nbs/lattice/04_visit.ipynb #7c02692c
 NO_CHILD = -1
 
 
@@ -25,7 +28,10 @@ def divide(world: World, c: Constants, site: int, place: float) -> int:
             if to_pass == 0:
                 child = world.neighbours[site, i]
             to_pass -= 1
-    world.energy[child] = c.child_share * world.energy[site]
+    world.individuals[child] = world.individuals[site]
+    newborn = world.individuals[child]
+    newborn["born"], newborn["founder"] = world.counts[0]["sweep"], 0
+    world.energy[child] = c.child_share * world.energy[site] * share_after_cost(c, newborn["writeback"])
     world.energy[site] *= 1 - c.child_share
     copy(world.inherited[site], world.inherited[child])
     world.events[BIRTHS] += 1
@@ -33,12 +39,13 @@ def divide(world: World, c: Constants, site: int, place: float) -> int:
         world.vacancies[world.neighbours[child, i]] -= 1
     return child
 
-# %% ../../nbs/lattice/04_visit.ipynb #dbda32d1
+# %% ../../nbs/lattice/04_visit.ipynb #260563df
 @inlined
 def die(world: World, site: int, cause: int) -> None:
     "Empty a site."
     world.energy[site] = 0.0
     world.events[cause] += 1
+    log_event(world, DEATH, site, NO_PARENT)
     for i in range(8):
         world.vacancies[world.neighbours[site, i]] += 1
     for state in range(world.visits.shape[1]):
@@ -52,7 +59,7 @@ def count_visit(world: World, site: int, state: int) -> None:
         world.visits[site, state] += 1
         world.all_visits[state] += 1
 
-# %% ../../nbs/lattice/04_visit.ipynb #281f57e3
+# %% ../../nbs/lattice/04_visit.ipynb #c3bfbd5d
 @inlined
 def visit(world: World, c: Constants, site: int, fate: float, pick: float, place: float) -> int:
     "Visit one site. Return the site of a newborn, or `NO_CHILD`."
@@ -62,13 +69,21 @@ def visit(world: World, c: Constants, site: int, fate: float, pick: float, place
     state = sense(c, E, R, vacancies)
     values = theta[site, state, REST], theta[site, state, HARVEST], theta[site, state, DIVIDE]
     action = choose(c, values, fate, pick)
-    outcome = live(c, E, R, vacancies, world.treated[site] > 0, action, theta[site, state, action], fate)
+    if is_set(c.choose) and fate >= c.mortality:
+        action = checked_action(own_choice(c, values, fate))
+    treated, value = world.treated[site] > 0, theta[site, state, action]
+    eta = learning_rate(c, treated, world.individuals[site]["learning_rate"])
+    outcome = live(c, E, R, vacancies, treated, eta, action, value, fate)
     if outcome.died_by_chance:
         die(world, site, BACKGROUND_DEATHS)
         return NO_CHILD
     world.energy[site], world.resource[site] = outcome.energy, outcome.resource
     theta[site, state, action] = outcome.value
+    if is_set(c.learn):
+        theta[site, state, action] = checked_value(own_value(c, value, outcome.reward, eta))
     count_visit(world, site, state)
+    if c.counts_actions:
+        count_action(world, site, action, outcome.reward)
     if outcome.starved:
         die(world, site, ENERGY_DEATHS)
     elif outcome.birth:

@@ -5,19 +5,20 @@
 # %% auto #0
 __all__ = ['stock', 'trial', 'difference', 'check_engines']
 
-# %% ../../../nbs/lattice/fast/03_agreement.ipynb #9f7ead9a
+# %% ../../../nbs/lattice/fast/03_agreement.ipynb #f7cc46e8
 import numpy as np
 from numpy.random import Generator
 
 from ...core.errors import InputError
-from ..controls import DIRECTIONS, directed
+from ..constants import READERS
+from ..controls import DIRECTIONS
 from .calling import uses_batches
 from .layout import SPARE
 from ..parameters import Parameters
 from ..simulation import Simulation
 from ..world import FOUNDERS
 
-# %% ../../../nbs/lattice/fast/03_agreement.ipynb #05806f8d
+# %% ../../../nbs/lattice/fast/03_agreement.ipynb #d2bf3a0a
 def stock(run: Simulation, rng: Generator) -> None:
     "Fill a world with rich and poor, crowded and lonely individuals, who have learned different things."
     c, world = run.condition, run.world
@@ -27,12 +28,15 @@ def stock(run: Simulation, rng: Generator) -> None:
     world.energy[:] = np.where(alive, c.max_energy * (1 - rng.random(sites)), 0)
     world.resource[:] = np.minimum(1, rng.uniform(0, 1.2, sites))
     world.vacancies[:] = (world.energy == 0)[world.neighbours].sum(1)
+    world.type[:] = rng.integers(len(c.types) or 1, size=sites)
+    for trait in c.evolve:
+        world.individuals[trait] = rng.random(sites)
     lower, upper = c.bounds or (-0.5, 0.5)
     world.inherited[:, :states] = world.learned[:, :states] = rng.uniform(lower, upper, (states, 3))
     for _ in range(6):
         world.learned[np.arange(sites), rng.integers(states, size=sites)] += rng.normal(0, 0.3, (sites, 3))
 
-# %% ../../../nbs/lattice/fast/03_agreement.ipynb #6bb6e81d
+# %% ../../../nbs/lattice/fast/03_agreement.ipynb #9b375024
 def trial(run: Simulation, start: int, sweeps: int, spent: bool) -> None:
     "Make some sweeps of a stocked world, from sweep `start`."
     rng = np.random.default_rng([start, spent])
@@ -49,19 +53,25 @@ def difference(a: Simulation, b: Simulation) -> str | None:
     for name, ours, theirs in zip(a.world._fields, a.world, b.world):
         if name == "learned":  # batches scribble on the θ of empty sites
             ours, theirs = ours[alive], theirs[alive]
-        if not (np.array_equal(ours, theirs) or np.array_equal(ours, theirs, equal_nan=True)):
+        if ours.tobytes() != theirs.tobytes():
             return name
     return None if a.ledger.tobytes() == b.ledger.tobytes() else "ledger"
 
-# %% ../../../nbs/lattice/fast/03_agreement.ipynb #fb6a363e
+# %% ../../../nbs/lattice/fast/03_agreement.ipynb #967c2895
 def _for_trials(c: Parameters, size: int, engine: str) -> Simulation:
     "A run of the condition on a lattice of at most this size, which nothing but extinction ends."
-    fields = {"size": min(c.size, size, 512 // c.bins), "engine": engine, "stop": None}
+    size = min(c.size, size, 512 // c.bins)
+    fields = {"size": size, "engine": engine, "stop": None}
+    if c.landscape is not None:
+        fields["landscape"] = np.array(c.landscape)[:size, :size]
+    if c.switching is not None:
+        fields["switching"] = {"duration": 2, "fields": c.switching.fields}
     made_up = np.c_[np.zeros(4096), np.random.default_rng(0).uniform(0.01, 0.5, 4096)]
     run = Simulation(c.replace(**fields), seed=0, count_visits=True, leader=made_up)
-    run.directions = [
-        direction if direction in DIRECTIONS.values() else directed for direction in run.directions
-    ]
+    # Both engines call a user's direction or lesson alike, and it may not expect a stocked world.
+    is_built_in = sum(run.stages.column(f"direction_is_{word}") for word in DIRECTIONS)
+    run.stages.column("direction")[is_built_in == 0] = READERS["direction"]["direction"]("directed")
+    run.stages.column("lesson")[:] = np.nan
     return run
 
 
@@ -80,7 +90,7 @@ def _compare(c: Parameters, size: int, starts: list[int], visits: int) -> None:
                     "that both engines call, such as `live` in nbs/lattice/03_ecology.ipynb"
                 )
 
-# %% ../../../nbs/lattice/fast/03_agreement.ipynb #d65a4694
+# %% ../../../nbs/lattice/fast/03_agreement.ipynb #38b5a595
 _passed: set[int] = set()  # the conditions that need no second check
 
 
@@ -94,6 +104,7 @@ def check_engines(c: Parameters) -> None:
     moments = [
         *(change.sweep for change in c.changes),
         *(c.releases or ()),
+        *c.introduce,
         *([c.cutoff] if c.cutoff else []),
     ]
     if moments:

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['N', 'BATCH', 'Batches', 'new_batches', 'store4', 'fetch', 'fetch_pairs', 'plan', 'gather', 'prefetch', 'look_up',
-           'guess', 'commit', 'prefetch_table', 'redo', 'batched_visits']
+           'guess_actions', 'guess_own', 'guess', 'commit', 'prefetch_table', 'redo', 'rates_differ', 'batched_visits']
 
-# %% ../../../nbs/lattice/fast/01_batches.ipynb #9ed18874
+# %% ../../../nbs/lattice/fast/01_batches.ipynb #53da248a
+import math
 from typing import Any, NamedTuple
 
 import numba
@@ -15,20 +16,24 @@ from llvmlite import ir
 
 from ...core.kernel import inlined, kernel
 from ...core.vectors import address, aligned_zeros, intrinsic
-from ..constants import Constants
-from ..controls import DirectionRule
-from ..ecology import DIVIDE, HARVEST, can_divide, choose, live, sense
+from ..constants import LEARNING_RATE, Constants, is_set
+from ..counting import count_action
+from ..ecology import DIVIDE, HARVEST, REST, can_divide, choose, learning_rate, live, sense
 from .births import packed_inherit
+from .handles import as_direction
 from .layout import FIRST_VISIT, SPARE, TREATED, VACANCIES, byte_of
 from .random_bits import split, u64, word
 from ..newborn import Heredity
+from ..own_learning import is_action, own_choice, own_value
+from ..types import constants_of
 from ..visit import NO_CHILD, count_visit, visit
 from ..world import World
 
-# %% ../../../nbs/lattice/fast/01_batches.ipynb #e1d2dffa
+# %% ../../../nbs/lattice/fast/01_batches.ipynb #527aceeb
 N = 32
 BATCH = np.dtype(
-    [(name, np.float64, N) for name in ("E", "R", "rest", "harvest", "divide", "new_E", "new_R", "value")]
+    [(name, np.float64, N) for name in ("E", "R", "rest", "harvest", "divide", "value", "rate", "answer")]
+    + [(name, np.float64, N) for name in ("new_E", "new_R", "new_value", "reward")]
     + [(name, np.uint64, N) for name in ("bits", "site", "tag", "index", "action")]  # `index` is a place in θ
     + [("redo", np.uint64, N + 8)]  # with room for an end mark, up to a whole cache line
 )
@@ -144,39 +149,74 @@ def look_up(b: Any, theta: np.ndarray, ahead: Any, key: np.uint64, first: int, t
         fetch_pairs(b.rest, b.harvest, j, theta, at)
         fetch(b.divide, j, theta.flat, at, DIVIDE)
 
-# %% ../../../nbs/lattice/fast/01_batches.ipynb #b28affd9
+# %% ../../../nbs/lattice/fast/01_batches.ipynb #ad508188
 @inlined
-def guess(b: Any, c: Constants, sites: int) -> None:
-    "Guess each visit's outcome, and mark the guesses that cannot be used."
+def guess_actions(b: Any, c: Constants, sites: int) -> None:
+    "Guess each visit's action. An answer that is no action is left for the plain visit to refuse."
+    if is_set(c.choose):
+        for j in range(N):
+            fate, values = split(b.bits[j], sites)[1], (b.rest[j], b.harvest[j], b.divide[j])
+            b.answer[j] = own_choice(c, values, fate) if (b.E[j] > 0) & (fate >= c.mortality) else 0.0
     for j in range(N):
         _, fate, pick, _ = split(b.bits[j], sites)
         rest, harvest, divide = b.rest[j], b.harvest[j], b.divide[j]
-        b.action[j] = action = choose(c, (rest, harvest, divide), fate, pick)
+        action = choose(c, (rest, harvest, divide), fate, pick)
+        if is_set(c.choose):
+            action = DIVIDE if b.answer[j] == DIVIDE else HARVEST if b.answer[j] == HARVEST else REST
+        b.action[j] = action
         b.value[j] = divide if action == DIVIDE else harvest if action == HARVEST else rest
+
+
+@inlined
+def guess_own(b: Any, c: Constants) -> None:
+    "Put a user's `learn` in the place of the paper's, and doubt any answer of theirs that is not valid."
+    if is_set(c.choose):
+        for j in range(N):
+            b.redo[j] |= u64(not is_action(b.answer[j]))
+    if is_set(c.learn):
+        for j in range(N):
+            if (b.E[j] > 0) & (b.redo[j] == 0):
+                eta = learning_rate(c, byte_of(b.tag[j], TREATED) > 0, b.rate[j])
+                b.new_value[j] = own_value(c, b.value[j], b.reward[j], eta)
+        for j in range(N):
+            b.redo[j] |= u64(not math.isfinite(b.new_value[j]))
+
+# %% ../../../nbs/lattice/fast/01_batches.ipynb #e9df7069
+@inlined
+def guess(b: Any, c: Constants, sites: int) -> None:
+    "Guess each visit's outcome, and mark the guesses that cannot be used."
+    guess_actions(b, c, sites)
     for j in range(N):
         _, fate, _, _ = split(b.bits[j], sites)
         E, R, tag, action = b.E[j], b.R[j], b.tag[j], np.int64(b.action[j])
-        outcome = live(c, E, R, byte_of(tag, VACANCIES), byte_of(tag, TREATED) > 0, action, b.value[j], fate)
+        treated = byte_of(tag, TREATED) > 0
+        eta = learning_rate(c, treated, b.rate[j])
+        outcome = live(c, E, R, byte_of(tag, VACANCIES), treated, eta, action, b.value[j], fate)
         b.new_E[j] = outcome.energy if E > 0 else 0.0
         b.new_R[j] = outcome.resource if E > 0 else R
-        b.value[j] = outcome.value
+        b.new_value[j], b.reward[j] = outcome.value, outcome.reward
         b.index[j] += b.action[j]
         birth_or_death = outcome.died_by_chance | outcome.starved | outcome.birth
         b.redo[j] = (birth_or_death | (byte_of(tag, FIRST_VISIT) != j)) & (E > 0)
+    guess_own(b, c)
 
-# %% ../../../nbs/lattice/fast/01_batches.ipynb #b5f8e6e1
+# %% ../../../nbs/lattice/fast/01_batches.ipynb #50bc3e06
 @inlined
-def commit(b: Any, world: World, start: np.uint64) -> np.uint64:
+def commit(b: Any, world: World, c: Constants, start: np.uint64) -> np.uint64:
     "Write guesses into the world from `start` on. Return the first that must be redone."
     theta, j = world.learned.flat, start
     while not b.redo[j]:
         site, index = b.site[j], b.index[j]
-        world.energy[site], world.resource[site], theta[index] = b.new_E[j], b.new_R[j], b.value[j]
+        world.energy[site], world.resource[site], theta[index] = b.new_E[j], b.new_R[j], b.new_value[j]
         j += u64(1)
     if len(world.all_visits) > 0:
         for i in range(start, j):
             if b.E[i] > 0:
                 count_visit(world, b.site[i], b.index[i] // u64(3) % u64(world.learned.shape[1]))
+    if c.counts_actions:
+        for i in range(start, j):
+            if b.E[i] > 0:
+                count_action(world, b.site[i], b.action[i], b.reward[i])
     return j
 
 # %% ../../../nbs/lattice/fast/01_batches.ipynb #3ea7ee94
@@ -208,13 +248,22 @@ def redo(b: Any, j: np.uint64, world: World, c: Constants, disturbed: np.ndarray
             b.redo[later] += u64(disturbed[b.site[later]] == stamp)
     return child
 
-# %% ../../../nbs/lattice/fast/01_batches.ipynb #b2789841
+# %% ../../../nbs/lattice/fast/01_batches.ipynb #70856cd3
+@inlined
+def rates_differ(c: Constants, by_type: np.ndarray) -> bool:
+    "Whether two individuals can have different learning rates."
+    differ = is_set(c.evolve_learning_rate)
+    for kind in range(len(by_type)):
+        differ |= by_type[kind, LEARNING_RATE] != c.learning_rate
+    return differ
+
+# %% ../../../nbs/lattice/fast/01_batches.ipynb #b0657d10
 @kernel
 def batched_visits(
     world: World,
     c: Constants,
     h: Heredity,
-    direction: DirectionRule,
+    by_type: np.ndarray,
     key: np.uint64,
     t: int,
     allowed: int,
@@ -222,20 +271,26 @@ def batched_visits(
 ) -> None:
     "`plain_visits`, a batch at a time."
     sites, b, ahead, tags = len(world.energy), room.pair[0], room.pair[1], room.tags
-    whole_tags = tags.view(np.uint32)
+    whole_tags, own_rates = tags.view(np.uint32), rates_differ(c, by_type)
     for j in range(N):
+        b.rate[j] = ahead.rate[j] = c.learning_rate
         plan(b, N - 1 - j, key, t * sites, tags)
     for first in range(t * sites, (t + 1) * sites, N):
         n, stamp = min(N, (t + 1) * sites - first), np.uint16(first // N + 1)  # the last batch may be short
         gather(b, world, c, whole_tags)
+        if own_rates:
+            for j in range(N):
+                b.rate[j] = world.individuals[b.site[j]]["learning_rate"]
         look_up(b, world.learned, ahead, key, first + n, tags)
         guess(b, c, sites)
         b.redo[n] = 1
-        done = commit(b, world, u64(0))
+        done = commit(b, world, c, u64(0))
         while done < u64(n):
             child = redo(b, done, world, c, room.disturbed, stamp)
             if child != NO_CHILD:
                 parent = np.int64(b.site[done])
-                packed_inherit(world, c, h, direction, parent, child, t, allowed, room.rows, room.packed_g)
-            done = commit(b, world, done + u64(1))
+                own = constants_of(world, by_type, parent, h.row)
+                direction = as_direction(own.direction)
+                packed_inherit(world, own, h, direction, parent, child, t, allowed, room.rows, room.packed_g)
+            done = commit(b, world, c, done + u64(1))
         b, ahead = ahead, b

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['pack', 'packed_inherit']
 
-# %% ../../../nbs/lattice/fast/02_births.ipynb #0fed45d4
+# %% ../../../nbs/lattice/fast/02_births.ipynb #2ae22b57
 import numpy as np
 
 from ...core.kernel import inlined
-from ..constants import Constants
+from ..constants import Constants, is_set
 from ..controls import DirectionRule
 from ..ecology import unreachable
 from .layout import table_of
@@ -30,7 +30,7 @@ def pack(step: np.ndarray, g: np.ndarray, rows: np.ndarray, packed_g: np.ndarray
             step[i, a], packed_g[i, a] = step[rows[i], a], g[rows[i], a]
     return int(np.int64(n))
 
-# %% ../../../nbs/lattice/fast/02_births.ipynb #b7db58eb
+# %% ../../../nbs/lattice/fast/02_births.ipynb #c20ff3fd
 @inlined
 def packed_inherit(
     world: World,
@@ -45,7 +45,11 @@ def packed_inherit(
     packed_g: np.ndarray,
 ) -> None:
     "`inherit`, with the update made beforehand on the nonzero rows alone."
-    if (c.direction_is_directed or c.direction_is_rotated) and may_update(c, h, allowed):
+    if (
+        (c.direction_is_directed or c.direction_is_rotated)
+        and not is_set(c.lesson)
+        and may_update(c, h, allowed)
+    ):
         g = table_of(world.inherited, child)
         candidate(c, g, table_of(world.learned, parent), h.step)
         n, wasted_rows, first_reachable = pack(h.step, g, rows, packed_g), 0, unreachable(c)
