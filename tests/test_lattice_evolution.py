@@ -103,7 +103,7 @@ def test_the_engines_agree_wherever_a_run_is_paused(parts, seed):
     ids=lambda fields: next(iter(fields)),
 )
 def test_an_idle_extension_changes_nothing(fields):
-    base = SMALL.replace(writeback=0.7, direction="rotated", mutation=0.001)
+    base = SMALL.replace(writeback=0.7, direction="rotated", mutation=0.001, mortality=0.001)
     without, idle = finished(base), finished(base.replace(**fields), genealogy=True)
     assert without.population > 10
     assert_array_equal(idle.world.energy, without.world.energy)

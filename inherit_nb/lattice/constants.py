@@ -28,7 +28,7 @@ from .measurements import COUNTED, chosen_measure
 from .own_rule import RULE_SIGNATURE
 from .parameters import Parameters
 
-# %% ../../nbs/lattice/15_constants.ipynb #d57b7d9e
+# %% ../../nbs/lattice/15_constants.ipynb #7f4f41e3
 def _kinds(annotation: Any) -> Iterator[Any]:
     "The types and the literal values that a field's annotation allows."
     origin, parts = get_origin(annotation), get_args(annotation)
@@ -48,7 +48,7 @@ def _number(value: Any) -> float:
 
 
 def _handle(own: Any) -> float:
-    return math.nan if own is None else handle(own.function, own.signature)
+    return math.nan if own is None else handle(own.function, own.hook.signature)
 
 
 def _deviation(trait: str, evolve: Any) -> float:
