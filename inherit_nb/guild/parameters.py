@@ -6,7 +6,7 @@
 __all__ = ['Steps', 'Mix', 'Phases', 'STREAMS', 'Learning', 'Gate', 'Transform', 'Router', 'Trigger', 'Economy', 'Surcharge',
            'Window', 'Decay', 'Stream', 'written_out', 'Parameters']
 
-# %% ../../nbs/guild/01_parameters.ipynb #7f00c87f
+# %% ../../nbs/guild/01_parameters.ipynb #7d94cd40
 import math
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
@@ -17,7 +17,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from ..core.condition import Condition, Result
 from ..core.errors import InputError, require_known
-from ..core.fields import Amount, Chance, Count
+from ..core.fields import Amount, Chance, Count, about
 from .tasks import OFFICIAL, Images, load_images, require_tasks
 
 # %% ../../nbs/guild/01_parameters.ipynb #aaf6a27e
@@ -67,141 +67,407 @@ def written_out(stream: str | Phases) -> Phases:
     "The phases of a stream, which may be given by its name."
     return STREAMS[stream] if isinstance(stream, str) else stream
 
-# %% ../../nbs/guild/01_parameters.ipynb #b0e2521b
+# %% ../../nbs/guild/01_parameters.ipynb #c8462d89
 class Parameters(Condition):
     "Everything that can be set in a guild."
 
     # The images and the stream
-    tasks: tuple[str, ...] = Field(OFFICIAL, min_length=1, description="the tasks, in the order of a mix")
+    tasks: tuple[str, ...] = Field(
+        default=OFFICIAL,
+        min_length=1,
+        description="the names of the tasks, in the order of a mix's entries: mnist, fashion, kmnist, "
+        "emnist, kmnist-small, mnist-transposed, mnist-permuted-1, toy-1 and so on",
+    )
     validation: int = Field(
-        5000, ge=10, le=10**5, description="ours: images of each task kept for fitting routers"
+        default=5000,
+        ge=10,
+        le=10**5,
+        description="ours: how many images of each task are withheld from training, for fitting routers",
+        json_schema_extra=about(unit="images"),
     )
     datasets: str | None = Field(
-        None, exclude=True, description="folder of image files; not recorded, since it cannot change a result"
+        default=None,
+        exclude=True,
+        description="the folder of image files; it is not recorded, since it cannot change a result",
+        json_schema_extra=about(none="the folder named in settings.ini, or else download them"),
     )
-    shared_outputs: bool = Field(False, description="all tasks use the same ten outputs")
-    stream: Stream = Field("short", description="the name of a stream, or (steps, mix) pairs")
+    shared_outputs: bool = Field(
+        default=False, description="whether all tasks use the same ten outputs, instead of ten each"
+    )
+    stream: Stream = Field(
+        default="short",
+        description="how often each task comes up, and when: short, long, five, fifth-task, steady, flip, "
+        "vanish, or a list of (steps, mix) pairs",
+    )
 
     # The founders
     founders: tuple[Mix, ...] = Field(
-        ((1,), (0, 1)), description="each founder's niche: its own mix of tasks"
+        default=((1,), (0, 1)),
+        description="one niche for each founder: the mix of tasks that it first trains on",
     )
     pretraining: int = Field(
-        100000, ge=0, le=10**8, description="examples from its niche that a founder sees first"
+        default=100000,
+        ge=0,
+        le=10**8,
+        description="how much of its niche a founder trains on before the stream begins",
+        json_schema_extra=about(unit="examples"),
     )
     transfer: Literal["all", "geometry", "weights"] = Field(
-        "all", description="what a founder keeps of its pre-training"
+        default="all",
+        description="what a founder keeps of its pre-training: all, only the pixels that its patches read, "
+        "or only its weights",
     )
-    niches: bool = Field(False, description="founders that learn directly keep to their niches")
-    common_start: bool = Field(False, description="all founders copy one untrained population")
+    niches: bool = Field(
+        default=False,
+        description="whether founders that learn directly keep to their own niches, instead of the guild's "
+        "stream",
+    )
+    common_start: bool = Field(
+        default=False, description="whether all founders start as copies of one untrained population"
+    )
 
     # A network
-    patches: int = Field(64, ge=1, le=1024, description="hidden units of a new network")
-    max_patches: int = Field(128, ge=1, le=1024, description="ours: the most that a network can grow to")
-    patch_pixels: int = Field(25, ge=1, le=784, description="pixels that a patch reads")
+    patches: int = Field(
+        default=64,
+        ge=1,
+        le=1024,
+        description="the number of hidden units in a new network",
+        json_schema_extra=about(unit="patches"),
+    )
+    max_patches: int = Field(
+        default=128,
+        ge=1,
+        le=1024,
+        description="ours: the most hidden units that a network can grow to",
+        json_schema_extra=about(unit="patches"),
+    )
+    patch_pixels: int = Field(
+        default=25,
+        ge=1,
+        le=784,
+        description="how much of the image one hidden unit reads",
+        json_schema_extra=about(unit="pixels"),
+    )
     geometry: Literal["halves", "mixed", "spatial", "random"] = Field(
-        "halves", description="ours, fitted: which new patches are square and which scattered"
+        default="halves",
+        description="ours, fitted: which new patches are square and not scattered: those of half the "
+        "networks, half of each network's, all or none",
     )
-    init: Literal["scaled", "uniform"] = Field("scaled", description="ours: how the first weights are drawn")
-    rate: Amount = Field(0.005, description="the learning rate")
-    optimiser: Literal["sgd", "adam"] = Field("sgd", description="gradient descent, plain or by Adam")
-    batch: Window = Field(1, description="examples whose mean gradient makes one update")
+    init: Literal["scaled", "uniform"] = Field(
+        default="scaled",
+        description="ours: whether the first weights are scaled to the network's size, or uniform from −1 "
+        "to 1",
+    )
+    rate: Amount = Field(
+        default=0.005,
+        description="the learning rate: how far each update moves the weights against their gradient",
+    )
+    optimiser: Literal["sgd", "adam"] = Field(
+        default="sgd", description="whether the weights learn by plain gradient descent or by Adam"
+    )
+    batch: Window = Field(
+        default=1,
+        description="how many gradients are averaged to make one update",
+        json_schema_extra=about(unit="examples"),
+    )
     adam_betas: tuple[Decay, Decay] = Field(
-        (0.9, 0.999), description="ours: how slowly Adam's two means forget"
+        default=(0.9, 0.999),
+        description="ours: how much of its mean gradient, and of its mean squared gradient, Adam keeps at "
+        "each update",
     )
-    adam_epsilon: float = Field(1e-8, ge=1e-30, le=1, description="ours: what Adam adds to its divisor")
+    adam_epsilon: float = Field(
+        default=1e-8,
+        ge=1e-30,
+        le=1,
+        description="ours: what Adam adds to its divisor, so that it is never zero",
+    )
 
     # A species and its evolution
-    population: int = Field(30, ge=1, le=1000, description="networks in a species")
-    fitness_window: Window = Field(1000, description="recent examples that count towards fitness")
+    population: int = Field(
+        default=30,
+        ge=1,
+        le=1000,
+        description="the size of a species",
+        json_schema_extra=about(unit="networks"),
+    )
+    fitness_window: Window = Field(
+        default=1000,
+        description="how far back a network's right answers count towards its fitness",
+        json_schema_extra=about(unit="examples"),
+    )
     election_interval: int = Field(
-        100, ge=1, le=1000, description="ours: examples between choices of the champion"
+        default=100,
+        ge=1,
+        le=1000,
+        description="ours: the time between choices of a species' champion",
+        json_schema_extra=about(unit="examples"),
     )
-    generation: Steps = Field(10000, description="examples trained on between generations")
+    generation: Steps = Field(
+        default=10000,
+        description="how much a species trains on between one round of breeding and the next",
+        json_schema_extra=about(unit="examples"),
+    )
     selection: Literal["fitness", "random", "none"] = Field(
-        "fitness", description="ours: who is replaced; random and none are controls"
+        default="fitness",
+        description="ours: whether the least fit networks are replaced, or as controls random ones or none",
     )
-    replaced: int = Field(9, ge=1, le=999, description="ours: networks replaced in a generation")
+    replaced: int = Field(
+        default=9,
+        ge=1,
+        le=999,
+        description="ours: how many of a species give way to children in each generation",
+        json_schema_extra=about(unit="networks"),
+    )
     tournament: int = Field(
-        3, ge=1, le=1000, description="ours: survivors drawn, of whom the best is a parent"
+        default=3,
+        ge=1,
+        le=1000,
+        description="ours: how many survivors are drawn to choose a parent, who is the best of them",
+        json_schema_extra=about(unit="networks"),
     )
-    crossover: Chance = Field(0.5, description="ours: the chance that a child has two parents")
-    mutated: Chance = Field(0.3, description="ours: the chance that a child's weights mutate")
-    weight_mutation: Chance = Field(0.1, description="the chance that each of those weights then changes")
-    weight_sigma: Amount = Field(0.1, description="the standard deviation of that change")
-    index_mutation: Chance = Field(0.05, description="ours: the chance that a patch redraws one pixel")
-    insertion: Chance = Field(0.1, description="the chance that a child gains one patch")
-    burst: Chance = Field(0.05, description="the chance that a child gains a burst of patches")
-    burst_size: int = Field(4, ge=0, le=1024, description="patches in a burst")
-    shifted: Chance = Field(0.2, description="ours: the chance that a pixel of an inserted patch moves")
-    shift: int = Field(2, ge=0, le=27, description="the most that such a pixel moves on each axis")
+    crossover: Chance = Field(default=0.5, description="ours: the chance that a child has two parents")
+    mutated: Chance = Field(default=0.3, description="ours: the chance that a child's weights mutate")
+    weight_mutation: Chance = Field(
+        default=0.1, description="the chance that each weight changes, in a child whose weights mutate"
+    )
+    weight_sigma: Amount = Field(
+        default=0.1, description="the standard deviation of the change in a weight that mutates"
+    )
+    index_mutation: Chance = Field(
+        default=0.05,
+        description="ours: the chance that each of a child's patches swaps one pixel for a random one",
+    )
+    insertion: Chance = Field(default=0.1, description="the chance that a child gains one patch")
+    burst: Chance = Field(default=0.05, description="the chance that a child gains several patches at once")
+    burst_size: int = Field(
+        default=4,
+        ge=0,
+        le=1024,
+        description="how much a child gains in a burst",
+        json_schema_extra=about(unit="patches"),
+    )
+    shifted: Chance = Field(
+        default=0.2, description="ours: the chance that a pixel of an inserted patch moves"
+    )
+    shift: int = Field(
+        default=2,
+        ge=0,
+        le=27,
+        description="the farthest that a pixel of an inserted patch moves along each axis",
+        json_schema_extra=about(unit="pixels"),
+    )
 
     # What a species trains on
-    founders_learn: Learning = Field("frozen", description="what the founders train on")
-    newcomers_learn: Learning = Field("replay", description="what the newcomers train on")
-    bound_rate: Amount = Field(0.002, description="the learning rate of a species bound to one task")
-    unbound_rate: Amount | None = Field(None, description="the learning rate of any other newcomer")
-    replays: int = Field(5, ge=1, le=100, description="ours: draws from a buffer in each step")
-    capacity: Window = Field(1000, description="ours: examples that a buffer holds")
+    founders_learn: Learning = Field(
+        default="frozen",
+        description="what the founders train on: nothing (frozen), each example (direct), the guild's "
+        "failures (replay), or their own errors while they sit out (dead)",
+    )
+    newcomers_learn: Learning = Field(
+        default="replay",
+        description="what the newcomers train on: as for founders_learn, or the guild's failures on the "
+        "task that they were born for (bound)",
+    )
+    bound_rate: Amount = Field(
+        default=0.002, description="the learning rate of a newcomer that is bound to one task"
+    )
+    unbound_rate: Amount | None = Field(
+        default=None,
+        description="the learning rate of a newcomer that is not bound to one task",
+        json_schema_extra=about(none="the same as rate"),
+    )
+    replays: int = Field(
+        default=5,
+        ge=1,
+        le=100,
+        description="ours: how much a replaying species trains on in each step",
+        json_schema_extra=about(unit="examples"),
+    )
+    capacity: Window = Field(
+        default=1000,
+        description="ours: the size of a buffer of examples to replay",
+        json_schema_extra=about(unit="examples"),
+    )
     buffered: Literal["failures", "all"] = Field(
-        "failures", description="ours: what enters the shared buffer; all is a control"
+        default="failures",
+        description="ours: whether the shared buffer takes the guild's failures, or as a control all "
+        "examples",
     )
 
     # Who votes, and how votes are combined
-    gate: Gate = Field("all", description="who votes; label leaks the answer")
-    max_timeout: Steps = Field(256, description="ours: the most steps that an error costs under backoff")
+    gate: Gate = Field(
+        default="all",
+        description="who votes: all, those not sitting out after an error (backoff), those that know the "
+        "true class (label, which leaks the answer), or the confident",
+    )
+    max_timeout: Steps = Field(
+        default=256,
+        description="ours: the longest that a species sits out after an error",
+        json_schema_extra=about(unit="steps"),
+    )
     if_all_sit_out: Literal["fail", "vote"] = Field(
-        "fail", description="ours: what happens when every species sits out"
+        default="fail",
+        description="ours: whether the guild fails when every species is sitting out, or they vote after all",
     )
     confidence: Chance = Field(
-        0.7, description="ours: the least top probability that passes the confident gate"
+        default=0.7,
+        description="ours: the least probability that a species must give some class to pass the confident "
+        "gate",
     )
-    transform: Transform = Field("raw", description="how each vote is reshaped")
-    transformed: Literal["all", "frozen"] = Field("all", description="whose votes are reshaped")
-    softness: Chance = Field(0.1, description="what soft multiplies unfamiliar classes by")
-    router: Router = Field("mean", description="how votes become one answer; oracle and task leak")
+    transform: Transform = Field(
+        default="raw",
+        description="how each vote is reshaped: not at all (raw), by turning unfamiliar classes down (soft)"
+        " or off (mask), by a fitted temperature (temp), or by how unfamiliar the image is "
+        "(novelty)",
+    )
+    transformed: Literal["all", "frozen"] = Field(
+        default="all", description="whether the transform reshapes all votes, or only those of frozen species"
+    )
+    softness: Chance = Field(
+        default=0.1,
+        description="what the soft transform multiplies a class by, if the voter has never trained on it",
+    )
+    router: Router = Field(
+        default="mean",
+        description="how votes become one answer: by their mean, or by following one voter; oracle sees the"
+        " answer, and task sees the task",
+    )
     calibration_interval: Steps = Field(
-        10000, description="ours: steps between fits of a transform or router"
+        default=10000,
+        description="ours: the time between fits of a transform or a router to the validation images",
+        json_schema_extra=about(unit="steps"),
     )
 
     # Births and migration
-    birth: Trigger = Field("collapse", description="what triggers a birth")
-    birth_steps: tuple[Steps, ...] = Field((), description="ours: the steps of scheduled births")
-    newcomers_start: Literal["usual", "clone", "fresh"] = Field(
-        "usual", description="whether a newcomer is a clone or fresh"
+    birth: Trigger = Field(
+        default="collapse",
+        description="what triggers a birth: nothing, a streak of failures, a collapse in accuracy, a gap on"
+        " one task, or a schedule",
     )
-    streak: Steps = Field(50, description="failures in a row that trigger a birth")
-    collapse_level: Chance = Field(0.55, description="the guild's recent accuracy is low if under this")
-    collapse_steps: Steps = Field(30, description="steps in a row of low accuracy that trigger a birth")
-    gap_level: Chance = Field(0.5, description="a task's recent accuracy triggers a birth if under this")
-    rolling_window: Window = Field(100, description="ours, fitted: steps in the guild's recent accuracy")
-    task_window: Window = Field(200, description="examples in a task's recent accuracy")
-    warm_up: int = Field(2000, ge=0, le=10**8, description="steps before a newcomer votes; none after a gap")
-    birth_spacing: Steps = Field(5000, description="ours, fitted: the fewest steps between triggered births")
-    max_species: int = Field(8, ge=1, le=64, description="ours: the most species alive at once")
-    migration: Steps | None = Field(None, description="ours: steps between migrations")
+    birth_steps: tuple[Steps, ...] = Field(
+        default=(), description="ours: the times of scheduled births", json_schema_extra=about(unit="steps")
+    )
+    newcomers_start: Literal["usual", "clone", "fresh"] = Field(
+        default="usual",
+        description="whether a newcomer is a clone of a living species or is fresh; usual is a clone, "
+        "except that after a gap a coin decides",
+    )
+    streak: Steps = Field(
+        default=50,
+        description="the length of a run of failures that triggers a birth",
+        json_schema_extra=about(unit="steps"),
+    )
+    collapse_level: Chance = Field(
+        default=0.55,
+        description="the share of right answers under which the guild's recent accuracy counts as low",
+    )
+    collapse_steps: Steps = Field(
+        default=30,
+        description="how long accuracy must stay low to trigger a birth",
+        json_schema_extra=about(unit="steps"),
+    )
+    gap_level: Chance = Field(
+        default=0.5,
+        description="the share of right answers under which one task's recent accuracy triggers a birth",
+    )
+    rolling_window: Window = Field(
+        default=100,
+        description="ours, fitted: how far back the guild's recent accuracy looks",
+        json_schema_extra=about(unit="steps"),
+    )
+    task_window: Window = Field(
+        default=200,
+        description="how far back one task's recent accuracy looks",
+        json_schema_extra=about(unit="examples"),
+    )
+    warm_up: int = Field(
+        default=2000,
+        ge=0,
+        le=10**8,
+        description="how long a newcomer trains before it votes; after a gap it votes at once",
+        json_schema_extra=about(unit="steps"),
+    )
+    birth_spacing: Steps = Field(
+        default=5000,
+        description="ours, fitted: the least time from the start, or from a birth, to a triggered birth",
+        json_schema_extra=about(unit="steps"),
+    )
+    max_species: int = Field(
+        default=8,
+        ge=1,
+        le=64,
+        description="ours: the most that can be alive at once",
+        json_schema_extra=about(unit="species"),
+    )
+    migration: Steps | None = Field(
+        default=None,
+        description="ours: the time between exchanges of champions among the species that learn",
+        json_schema_extra=about(unit="steps", none="no migration"),
+    )
 
     # The economy
-    economy: Economy = Field("none", description="who is paid for a right answer")
-    surcharge: Surcharge = Field(
-        "none", description="what confidence costs; flat and rescaled are our controls"
+    economy: Economy = Field(
+        default="none",
+        description="who is paid for a right answer: nobody, all who are right (split), or the most "
+        "confident of them (wta, winner takes all)",
     )
-    connection_cost: Amount = Field(0.0001, description="energy for each connection in each step")
-    attempt_cost: Amount = Field(0.5, description="energy for each vote")
-    upkeep_window: Window = Field(200, description="ours: recent votes that the upkeep surcharge looks at")
-    start_energy: Amount = Field(200, description="ours, fitted: the energy that a species starts with")
-    debt_limit: Amount = Field(50, description="ours, fitted: a species is in debt below minus this")
-    debt_steps: Steps = Field(500, description="ours, fitted: steps in a row of debt until it dies")
+    surcharge: Surcharge = Field(
+        default="none",
+        description="whether confidence makes votes dearer (display) or living dearer (upkeep); flat and "
+        "rescaled are our controls for display",
+    )
+    connection_cost: Amount = Field(
+        default=0.0001,
+        description="what a species pays in each step for each output connection of its champion",
+        json_schema_extra=about(unit="energy"),
+    )
+    attempt_cost: Amount = Field(
+        default=0.5, description="what a species pays for each vote", json_schema_extra=about(unit="energy")
+    )
+    upkeep_window: Window = Field(
+        default=200,
+        description="ours: how far back the upkeep surcharge looks at a species' confidence",
+        json_schema_extra=about(unit="votes"),
+    )
+    start_energy: Amount = Field(
+        default=200,
+        description="ours, fitted: what every founder and every newcomer starts with",
+        json_schema_extra=about(unit="energy"),
+    )
+    debt_limit: Amount = Field(
+        default=50,
+        description="ours, fitted: how far below zero a species must fall to be in debt",
+        json_schema_extra=about(unit="energy"),
+    )
+    debt_steps: Steps = Field(
+        default=500,
+        description="ours, fitted: how long a species can stay in debt before it dies",
+        json_schema_extra=about(unit="steps"),
+    )
 
     # What is recorded, and by which engine
-    sample_every: Steps = Field(1000, description="steps between samples")
-    edge_margin: int = Field(
-        5, ge=1, le=14, description="ours, fitted: rows and columns that count as the edge"
+    sample_every: Steps = Field(
+        default=1000,
+        description="the time between samples of accuracy and energy",
+        json_schema_extra=about(unit="steps"),
     )
-    all_routers: bool = Field(False, description="also test every standard router at the end")
-    keep_patches: bool = Field(False, description="keep each champion's patches")
+    edge_margin: int = Field(
+        default=5,
+        ge=1,
+        le=14,
+        description="ours, fitted: the width of the border that counts as the image's edge, for edge_frac",
+        json_schema_extra=about(unit="pixels"),
+    )
+    all_routers: bool = Field(
+        default=False, description="whether the last exam is repeated under every standard router"
+    )
+    keep_patches: bool = Field(
+        default=False, description="whether each surviving champion's patches are recorded, for plot_patches"
+    )
     engine: Literal["fast", "plain"] = Field(
-        "fast", description="the two agree to rounding at each step, so long runs drift apart"
+        default="fast",
+        description="which code runs the model; the two agree to rounding at each step, so long runs drift "
+        "apart",
     )
 
     def phases(self) -> list[tuple[int, tuple[float, ...]]]:
@@ -229,11 +495,12 @@ class Parameters(Condition):
 
     def sizes(self) -> dict[str, int]:
         "The length of each axis of a run's record. A phase that ends between samples adds one to `time`."
+        between = [end for end, _ in self.phases() if end % self.sample_every]
         births = self.length() // self.birth_spacing
         if self.birth in ("none", "schedule"):
             births = len(self.birth_steps)
         return {
-            "time": math.ceil(self.length() / self.sample_every),
+            "time": self.length() // self.sample_every + len(between),
             "exam": 1 + len(self.phases()),
             "species": len(self.founders) + births,
             "task": len(self.used()),
