@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/core/00_package.ipynb #af7dfb35
+# %% ../nbs/core/00_package.ipynb #c7eb2b78
 from importlib import import_module
 from typing import Any
 
@@ -29,6 +29,7 @@ _HOMES = {
     "stats.inference": ["equivalence", "holm", "seeds_needed"],
     "lattice.trace": ["trace"],
     "lattice.audit": ["audit"],
+    "study.model_files": ["load_model"],
 }
 _HOME = {name: home for home, names in _HOMES.items() for name in names}
 globals()["__all__"] = sorted(_HOME)  # nbdev writes an `__all__` of its own above this cell

@@ -19,7 +19,7 @@ from ..core.errors import InputError, RunError
 from . import commands
 from .terminal import spell_out_the_rest
 
-# %% ../../nbs/study/02_cli.ipynb #a6d01544
+# %% ../../nbs/study/02_cli.ipynb #05cc43ef
 _STORE = {"metavar": "DIR", "help": "the store of finished runs (default: data/store)"}
 _WORKERS: dict[str, Any] = {"metavar": "N", "help": "run on N local workers (default: all cores)"}
 
@@ -38,6 +38,13 @@ def _run_options(option: Any) -> None:
     option("--replace", action="store_true", default=None, help=replace)
 
 
+def _new_options(option: Any) -> None:
+    option("name", metavar="NAME", help="writes NAME.ipynb in the working folder")
+    option(
+        "--model", action="store_true", help="also write a model file of your own, which the notebook runs"
+    )
+
+
 def _verify_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("cubes", nargs="+", type=Path, metavar="CUBE", help="a saved cube.nc")
     option = command.add_mutually_exclusive_group().add_argument
@@ -45,6 +52,9 @@ def _verify_options(command: argparse.ArgumentParser) -> None:
     option("--each-condition", action="store_true", help="replay one seed of every condition")
     option("--all", action="store_true", help="replay every run")
     command.add_argument("--workers", **_WORKERS)
+    command.add_argument(
+        "--model", metavar="FILE", help="your model's file, if it is not in the working folder"
+    )
 
 
 def _store_options(option: Any) -> None:
@@ -55,7 +65,7 @@ def _store_options(option: Any) -> None:
         "--prune", action="store_true", help="delete the runs made by other versions of this package's models"
     )
 
-# %% ../../nbs/study/02_cli.ipynb #2700bf0e
+# %% ../../nbs/study/02_cli.ipynb #58668ac6
 def parser() -> argparse.ArgumentParser:
     "The commands and their options."
     top = argparse.ArgumentParser(prog="inherit-nb", description="Experiments on inherited learning.")
@@ -69,9 +79,7 @@ def parser() -> argparse.ArgumentParser:
     listed = "show the parameters of these experiments"
     command("list", commands.list_).add_argument("names", nargs="*", metavar="NAME", help=listed)
     _run_options(command("run", commands.run).add_argument)
-    command("new", commands.new).add_argument(
-        "name", metavar="NAME", help="writes NAME.ipynb in the working folder"
-    )
+    _new_options(command("new", commands.new).add_argument)
     _verify_options(command("verify", commands.verify))
     _store_options(command("store", commands.store).add_argument)
     return top

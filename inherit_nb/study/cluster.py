@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['cluster']
 
-# %% ../../nbs/study/07_cluster.ipynb #18d409a3
+# %% ../../nbs/study/07_cluster.ipynb #ea34dc31
 import asyncio
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +16,7 @@ from typing import Any
 from ..core.condition import on_checkpoint
 from ..core.errors import InputError, RunError
 from ..run.runner import Reporting
+from .model_files import sent_by_value
 
 # %% ../../nbs/study/07_cluster.ipynb #2c9a06ab
 def _while_wanted(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -77,10 +78,30 @@ class _Cluster(Reporting):
             )
         return self.watch.note()
 
-# %% ../../nbs/study/07_cluster.ipynb #f6fba12b
+# %% ../../nbs/study/07_cluster.ipynb #3ea0d0f0
 @contextmanager
 def cluster(address: str) -> Iterator[Executor]:
-    "An executor on the Dask scheduler at `address`."
+    """An executor on a Dask scheduler, for use in a `with` block.
+
+    A model in a file of your own is sent to the workers, if it was imported before the block.
+
+    Parameters
+    ----------
+    address : str
+        The scheduler's address, such as `"tcp://127.0.0.1:8786"`.
+
+    Returns
+    -------
+    concurrent.futures.Executor
+        What `simulate` takes as `executor`. Its connection is closed when the block ends.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, simulate
+    >>> from inherit_nb.study.cluster import cluster
+    >>> with cluster("tcp://127.0.0.1:8786") as executor:  # doctest: +SKIP
+    ...     cube = simulate({"base": Lattice()}, range(100), executor=executor)
+    """
     try:
         from distributed import Client
     except ImportError:
@@ -89,7 +110,7 @@ def cluster(address: str) -> Iterator[Executor]:
         client = Client(address, timeout=4, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"scheduler: cannot reach {address} ({error})") from None
-    with client:
+    with client, sent_by_value():
         executor = _Cluster(client, address)
         try:
             yield executor

@@ -46,9 +46,30 @@ from inherit_nb.study.results import (
 from .stage import Stage
 from .turns import Request, turn
 
-# %% ../../nbs/study/01_experiment.ipynb #ff23e60e
+# %% ../../nbs/study/01_experiment.ipynb #4572073f
 class Experiment:
-    "One execution of an experiment notebook."
+    """One execution of an experiment notebook: its parameters, runs, figures and tables.
+
+    Make one after the cell tagged `parameters`. Then call `simulate(design)`, keep results with
+    `figure`, `show` and `table`, and end with `finish(answer)`, which writes the output folder.
+
+    Parameters
+    ----------
+    name : str
+        The experiment's name, which also names its folder under `reports`.
+    namespace : dict
+        The notebook's `globals()`. Its parameters are checked, and converted in place.
+
+    Examples
+    --------
+    `inherit-nb new NAME` writes a whole notebook around lines like these.
+
+    >>> from inherit_nb import Lattice, grid
+    >>> from inherit_nb.study.experiment import Experiment
+    >>> experiment = Experiment("mine", globals())  # doctest: +SKIP
+    >>> cube = experiment.simulate(grid(Lattice(), quota=[64, 512]))  # doctest: +SKIP
+    >>> experiment.finish("The answer, in a sentence.")  # doctest: +SKIP
+    """
 
     cube: xr.Dataset  # the runs of the latest `simulate`
     folder: Path  # the output folder, chosen by the first `simulate`

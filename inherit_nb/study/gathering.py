@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Seeds', 'plan', 'Means', 'gather', 'part', 'require_joinable', 'joined']
 
-# %% ../../nbs/study/15_gathering.ipynb #8219f25e
+# %% ../../nbs/study/15_gathering.ipynb #77a97145
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -21,11 +21,12 @@ from ..core.resources import cores
 from ..core.source import is_saved
 from ..run.building import require_room
 from ..run.cube import blank_cube, endpoints
+from ..run.declarations import declared_by, shared_axes
 from ..run.design import Design, checked_seeds
 from ..run.merge import merge, side_by_side
 from ..run.replay import Runs
 from ..run.simulate import simulate
-from ..run.specs import with_fields
+from ..run.specs import declared_in, with_fields
 from ..run.store import Store, key_of
 from ..run.verify import require_design
 from .cluster import cluster
@@ -117,7 +118,7 @@ def gather(
                 cubes.append(simulate(block, own, progress=_counter(advance), **how))
     return cubes[0] if len(cubes) == 1 else side_by_side(cubes).sel(condition=list(design))
 
-# %% ../../nbs/study/15_gathering.ipynb #8c123a9d
+# %% ../../nbs/study/15_gathering.ipynb #e75bcb42
 def _plain_seeds(cube: xr.Dataset) -> xr.Dataset:
     "`cube` with one list of seeds, if all its conditions have the same."
     blocks = list(_blocks(seeds_of(cube)))
@@ -137,9 +138,14 @@ def part(saved: xr.Dataset, design: Design) -> xr.Dataset:
         )
     if cube.sizes["condition"] == saved.sizes["condition"]:
         return cube
-    axes = [condition.axes() for condition in design.values()]
-    used = {dim: np.isin(cube[dim], np.concatenate([own[dim] for own in axes])) for dim in axes[0]}
-    return with_fields(_plain_seeds(cube.isel(used)))
+    (variables, _), (axes, _) = declared_by(design), shared_axes(design)
+    of_others = [name for name in declared_in(saved) if name not in variables]
+    other_dims = [dim for dim in cube.dims if dim not in ("run", "condition", *axes)]
+    cube = cube.drop_vars(of_others, errors="ignore")
+    used = {dim for values in cube.data_vars.values() for dim in values.dims}
+    cube = cube.drop_dims([dim for dim in other_dims if dim not in used])
+    points = {dim: axis[np.isin(axis, cube[dim].values)] for dim, axis in axes.items() if dim in cube.dims}
+    return with_fields(_plain_seeds(cube.sel(points)))
 
 # %% ../../nbs/study/15_gathering.ipynb #745324b6
 def require_joinable(earlier: Sequence[xr.Dataset], design: Design, seeds: Seeds) -> None:

@@ -56,7 +56,7 @@ def can_fork() -> bool:
     "Whether a copy of this process would be a sound kernel."
     return sys.platform == "linux" and threading.active_count() == 1 and get_ipython() is None
 
-# %% ../../nbs/study/13_kernels.ipynb #312dcaae
+# %% ../../nbs/study/13_kernels.ipynb #b00e3cb5
 @dataclass
 class Link:
     "A kernel's tie to the command that started it."
@@ -65,6 +65,7 @@ class Link:
     stage: Path  # the temporary folder to write into
     typed: str  # the name or path by which the command was given this notebook
     experiment: object = None  # the one whose results the command will publish
+    folder: Path | None = None  # where the notebook lies, if it is the user's own
 
 
 _link: Link | None = None
@@ -74,7 +75,7 @@ def link() -> Link | None:
     "This kernel's link, if the command line started it."
     return _link
 
-# %% ../../nbs/study/13_kernels.ipynb #3abbdc1b
+# %% ../../nbs/study/13_kernels.ipynb #d98820be
 def _serve(to_command: Link, parent: int) -> None:
     "Become a Jupyter kernel, and send the command what it needs to connect."
     from ipykernel.kernelapp import IPKernelApp
@@ -94,20 +95,24 @@ def _serve(to_command: Link, parent: int) -> None:
     sys.modules.setdefault("debugpy", None)  # type: ignore[arg-type]  # no debugger will attach, so load none
     app = IPKernelApp.instance(parent_handle=parent)
     app.initialize(options)
+    if to_command.folder:  # as in JupyterLab, a notebook can import the files beside it
+        sys.path.insert(sys.path.index("") if "" in sys.path else len(sys.path), str(to_command.folder))
     np.random.seed()  # copies of one process would draw the same numbers
     if "matplotlib" in sys.modules:  # it was imported before the kernel chose how to show figures
         sys.modules["matplotlib"].use(os.environ["MPLBACKEND"])
     to_command.pipe.send(("connect", app.get_connection_info()))
     app.start()
 
-# %% ../../nbs/study/13_kernels.ipynb #395b7f54
+# %% ../../nbs/study/13_kernels.ipynb #d3e606ee
 class Kernel:
     "A kernel for one notebook, as the command sees it."
 
     def __init__(self, stage: Path, typed: str) -> None:
         context: Any = multiprocessing.get_context("fork" if can_fork() else "spawn")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(Link(theirs, stage, typed), os.getpid()))
+        folder = Path(typed).expanduser().resolve().parent if typed.lower().endswith(".ipynb") else None
+        to_command = Link(theirs, stage, typed, folder=folder)
+        self.process = context.Process(target=_serve, args=(to_command, os.getpid()))
         self.process.start()
         theirs.close()
 

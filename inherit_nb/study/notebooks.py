@@ -6,7 +6,7 @@
 __all__ = ['SHIPPED', 'experiments', 'batches', 'find', 'expand', 'cells', 'parameters_cell', 'parameters_of', 'question',
            'require_exported']
 
-# %% ../../nbs/study/05_notebooks.ipynb #5c5f2718
+# %% ../../nbs/study/05_notebooks.ipynb #d611581a
 import json
 import re
 from importlib.util import resolve_name
@@ -15,8 +15,8 @@ from typing import Any
 
 from ..core.errors import InputError, require_known
 from ..core.paths import ROOT
+from ..run.yaml_values import read_yaml
 from .parameters import Parameter, declared
-from .yaml_text import read_yaml
 
 # %% ../../nbs/study/05_notebooks.ipynb #e2404c6f
 SHIPPED = ROOT / "nbs" / "experiments"
