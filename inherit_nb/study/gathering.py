@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Seeds', 'plan', 'Means', 'gather', 'part', 'require_joinable', 'joined']
 
-# %% ../../nbs/study/15_gathering.ipynb #77a97145
+# %% ../../nbs/study/15_gathering.ipynb #ac0a1a17
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -26,7 +26,7 @@ from ..run.design import Design, checked_seeds
 from ..run.merge import merge, side_by_side
 from ..run.replay import Runs
 from ..run.simulate import simulate
-from ..run.specs import declared_in, with_fields
+from ..run.specs import coordinate_names, declared_in, field_coordinates, specs, with_fields
 from ..run.store import Store, key_of
 from ..run.verify import require_design
 from .cluster import cluster
@@ -118,7 +118,7 @@ def gather(
                 cubes.append(simulate(block, own, progress=_counter(advance), **how))
     return cubes[0] if len(cubes) == 1 else side_by_side(cubes).sel(condition=list(design))
 
-# %% ../../nbs/study/15_gathering.ipynb #e75bcb42
+# %% ../../nbs/study/15_gathering.ipynb #cc62359b
 def _plain_seeds(cube: xr.Dataset) -> xr.Dataset:
     "`cube` with one list of seeds, if all its conditions have the same."
     blocks = list(_blocks(seeds_of(cube)))
@@ -145,7 +145,8 @@ def part(saved: xr.Dataset, design: Design) -> xr.Dataset:
     used = {dim for values in cube.data_vars.values() for dim in values.dims}
     cube = cube.drop_dims([dim for dim in other_dims if dim not in used])
     points = {dim: axis[np.isin(axis, cube[dim].values)] for dim, axis in axes.items() if dim in cube.dims}
-    return with_fields(_plain_seeds(cube.sel(points)))
+    other_parts = set(field_coordinates(cube)) - set(coordinate_names(specs(cube)))
+    return with_fields(_plain_seeds(cube.sel(points).drop_vars(other_parts)))
 
 # %% ../../nbs/study/15_gathering.ipynb #745324b6
 def require_joinable(earlier: Sequence[xr.Dataset], design: Design, seeds: Seeds) -> None:
