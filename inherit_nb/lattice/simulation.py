@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BYTES_PER_UPDATE', 'Simulation', 'leader_updates', 'likely_updates']
 
-# %% ../../nbs/lattice/11_simulation.ipynb #62109b89
+# %% ../../nbs/lattice/11_simulation.ipynb #3884b4c0
 import time
 from bisect import bisect_right
 from typing import Any
@@ -16,7 +16,7 @@ from ..core.condition import checkpoint
 from .allocation import allowance
 from .constants import stages_of
 from .counting import CONVERSION, NO_PARENT
-from .fast.calling import Pace, enter, room_for
+from .fast.calling import Pace, call_engine, room_for
 from .newborn import heredity
 from .parameters import Parameters
 from .streams import stream
@@ -96,7 +96,7 @@ class Simulation:
             _sweep(self, min(until, self.condition.sweeps, self.t + self._pace.sweeps))
             self._pace.took(time.perf_counter() - began)
 
-# %% ../../nbs/lattice/11_simulation.ipynb #c9e55376
+# %% ../../nbs/lattice/11_simulation.ipynb #0f1653b7
 def _sweep(run: Simulation, end: int) -> None:
     "Make the next few sweeps of a run, up to `end` or to the next introduction."
     c, upcoming = run.condition, bisect_right(run._introduced_at, run.t)
@@ -109,8 +109,8 @@ def _sweep(run: Simulation, end: int) -> None:
         _introduce(run, run.stages.constants[stage_at[0], switched_at[0]])
     allowed_at = allowance(c, sweeps, None if run.leader is None else run.leader[:, 0])
     schedule = int(run.t), stage_at, switched_at, allowed_at
-    run.t, run.stopped = enter(
-        (run.world, run.heredity, run.stages, run.key, *schedule, run.samples, run._batches)
+    run.t, run.stopped = call_engine(
+        run.world, run.heredity, run.stages, run.key, *schedule, run.samples, run._batches
     )
     run.switched = switched_at[-1]
     if events := run.world.counts["logged"][0]:
