@@ -23,7 +23,7 @@ from .show import settle
 from ..core.errors import InputError
 from ..run.files import write_files
 
-# %% ../../nbs/analysis/13_animation.ipynb #317ad8b8
+# %% ../../nbs/analysis/13_animation.ipynb #744be1a7
 class Gif:
     "An animation that plays in a notebook and saves as a GIF."
 
@@ -38,7 +38,20 @@ class Gif:
         return _encoded(in_256_colours(self.pictures), self.durations, format="gif")
 
     def save(self, path: str | Path) -> None:
-        "Write the GIF."
+        """Write the GIF.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write.
+
+        Examples
+        --------
+        >>> from inherit_nb import Lattice, trace
+        >>> from inherit_nb.analysis.pictures import animate
+        >>> movie = animate({"a run": trace(Lattice(size=8, sweeps=400), 0, [0, 200, 400])})
+        >>> movie.save("run.gif")
+        """
         write_files({Path(path): self.data})
 
     def _repr_html_(self) -> str:

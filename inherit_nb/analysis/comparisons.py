@@ -19,7 +19,7 @@ from .style import axes, literal, palette, title_of
 from ..lattice.endpoints import outcomes
 from ..stats.effects import Effect
 
-# %% ../../nbs/analysis/04_comparisons.ipynb #d94f52ad
+# %% ../../nbs/analysis/04_comparisons.ipynb #1f3e7752
 _ABOVE: Any = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1, "columnspacing": 1}
 _PAPER: Any = {"ls": "", "marker": "D", "color": "k", "mfc": "none", "mew": 0.8, "label": "paper"}
 
@@ -27,7 +27,29 @@ _PAPER: Any = {"ls": "", "marker": "D", "color": "k", "mfc": "none", "mew": 0.8,
 def plot_runs(
     values: xr.DataArray, ax: Axes | None = None, published: Mapping[str, float] | None = None
 ) -> Axes:
-    "Every run's value in each condition, with the mean and any published means."
+    """Every run's value in each condition, with the mean and any published means.
+
+    Parameters
+    ----------
+    values : DataArray
+        One number for each run and condition, such as an endpoint.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    published : mapping, optional
+        A published figure for some of the rows, by label. Each is drawn as a diamond.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, endpoints, grid, simulate
+    >>> from inherit_nb.analysis.plots import plot_runs
+    >>> cube = simulate(grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"]), range(3))
+    >>> plot_runs(endpoints(cube).auc)
+    """
     require_available(values)
     labels, colours = values.condition.values.tolist(), palette(series(values))
     ax, rows = _rows(labels, ax), range(len(labels))
@@ -54,9 +76,29 @@ def _dots(ax: Axes, values: np.ndarray, row: int, colour: str, alpha: float = 0.
         values, row + np.linspace(-0.25, 0.25, len(values)), ".", color=colour, alpha=alpha, ms=5.5, mew=0
     )
 
-# %% ../../nbs/analysis/04_comparisons.ipynb #9bf26b12
+# %% ../../nbs/analysis/04_comparisons.ipynb #a3e6d76c
 def plot_outcomes(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
-    "How many runs of each condition ended established, still waiting, or extinct."
+    """How many runs of each condition ended established, still waiting, or extinct.
+
+    Parameters
+    ----------
+    ends : Dataset
+        The `endpoints` of a lattice cube.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, endpoints, grid, simulate
+    >>> from inherit_nb.analysis.plots import plot_outcomes
+    >>> cube = simulate(grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"]), range(3))
+    >>> plot_outcomes(endpoints(cube))
+    """
     ax, names = _rows(ends.condition.values.tolist(), ax), series(ends)
     colours = list(map(palette(names).get, names))
     counts, left = outcomes(ends, np.array([np.inf])).isel(time=0), np.zeros(len(names))
@@ -75,7 +117,7 @@ def plot_outcomes(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     ax.legend(handles=keys, ncols=3, handlelength=1.2, **_ABOVE)
     return ax
 
-# %% ../../nbs/analysis/04_comparisons.ipynb #2ad52348
+# %% ../../nbs/analysis/04_comparisons.ipynb #0d1f7666
 def plot_effects(
     effects: Mapping[str, Effect],
     ax: Axes | None = None,
@@ -83,7 +125,33 @@ def plot_effects(
     xlabel: str = "difference",
     colours: Mapping[str, str] | None = None,
 ) -> Axes:
-    "Estimates with their intervals. An effect with a caution is hollow, and shows its runs."
+    """Estimates with their intervals. An effect with a caution is hollow, and shows its runs.
+
+    Parameters
+    ----------
+    effects : mapping
+        The result of a `contrast` for each row, by the row's label.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    published : mapping, optional
+        A published figure for some of the rows, by label. Each is drawn as a diamond.
+    xlabel : str
+        What the horizontal axis shows.
+    colours : mapping, optional
+        A colour for some of the rows, by label. The rest are black.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, contrast, endpoints, grid, simulate
+    >>> from inherit_nb.analysis.plots import plot_effects
+    >>> cube = simulate(grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"]), range(3))
+    >>> plot_effects({"AUC": contrast(endpoints(cube).auc, "directed", "rotated")})
+    """
     ax = _rows(list(effects), ax)
     for nothing in {1 if effect.scale == "ratio" else 0 for effect in effects.values()}:
         ax.axvline(nothing, color="0.6", lw=0.8)

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['panels', 'plot_curves', 'plot_occupancy', 'plot_incidence', 'plot_outcomes', 'plot_runs', 'plot_effects',
-           'plot_heat_map', 'plot_sensitivity', 'plot_dose', 'groups', 'series']
+           'plot_heat_map', 'plot_sensitivity', 'plot_dose', 'plot_shares', 'plot_traits', 'plot_distribution',
+           'groups', 'series']
 
-# %% ../../nbs/analysis/07_plots.ipynb #06eb7d74
+# %% ../../nbs/analysis/07_plots.ipynb #a4cc9af8
 import math
 import textwrap
 from collections.abc import Callable, Mapping
@@ -19,6 +20,7 @@ from matplotlib.figure import Figure
 
 from .comparisons import plot_effects, plot_outcomes, plot_runs  # noqa: F401
 from .curves import plot_curves, plot_incidence, plot_occupancy  # noqa: F401
+from .evolution import plot_distribution, plot_shares, plot_traits  # noqa: F401
 from .legibility import entries
 from .series import groups, series  # noqa: F401
 from .style import literal
@@ -34,15 +36,42 @@ _all_ = [
     "plot_heat_map",
     "plot_sensitivity",
     "plot_dose",
+    "plot_shares",
+    "plot_traits",
+    "plot_distribution",
     "groups",
     "series",
 ]
 
-# %% ../../nbs/analysis/07_plots.ipynb #7f0c9a7b
+# %% ../../nbs/analysis/07_plots.ipynb #51ec19ed
 def panels(
     data: Any, plot: Callable[..., Axes], by: Mapping[str, list[str]] | None = None, columns: int = 3
 ) -> Figure:
-    "One panel of `plot` for each group of conditions, with one legend where one is true of them all."
+    """One panel of `plot` for each group of conditions, with one legend where one is true of them all.
+
+    Parameters
+    ----------
+    data : Dataset or DataArray
+        A cube, its endpoints, or one variable of either.
+    plot : function
+        A plot that takes such data and `ax=`.
+    by : mapping, optional
+        The labels in each panel, by its title. By default, conditions that differ only in direction.
+    columns : int
+        The most panels in a row.
+
+    Returns
+    -------
+    Figure
+        The new figure.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, grid, simulate
+    >>> from inherit_nb.analysis.plots import panels, plot_occupancy
+    >>> cube = simulate(grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"]), range(3))
+    >>> panels(cube, plot_occupancy)
+    """
     by = by or groups(data)
     columns = min(columns, len(by))
     rows = math.ceil(len(by) / columns)

@@ -21,9 +21,24 @@ from ..stats.numbers import number
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/analysis/06_show.ipynb #51ff14f1
+# %% ../../nbs/analysis/06_show.ipynb #e60f4d58
 def say(text: str, headline: bool = False, small: bool = False) -> None:
-    "Show a paragraph. A report puts the `headline` under its title."
+    """Show a paragraph. A report puts the `headline` under its title.
+
+    Parameters
+    ----------
+    text : str
+        What to say. It stays text, whatever characters it holds.
+    headline : bool
+        Set it off as the answer of a report.
+    small : bool
+        Set it as a caption.
+
+    Examples
+    --------
+    >>> from inherit_nb.analysis.show import say
+    >>> say(f"Directed won in {18 / 20:.0%} of the runs.")
+    """
     style = ""
     if headline:
         style += "border-left: 4px solid #0072B2; background: #0072B214; padding: .7em 1em;"
@@ -37,9 +52,21 @@ def say(text: str, headline: bool = False, small: bool = False) -> None:
 def _escape(text: str) -> str:
     return html.escape(text).replace("$", "&#36;")
 
-# %% ../../nbs/analysis/06_show.ipynb #4ab31623
+# %% ../../nbs/analysis/06_show.ipynb #0f96e194
 def show(table: pd.DataFrame) -> None:
-    "Show a whole table. Its index becomes its first column."
+    """Show a whole table. Its index becomes its first column.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The table. A column called "caution" becomes a note beneath its row.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from inherit_nb.analysis.show import show
+    >>> show(pd.DataFrame({"AUC": [0.94, 0.81]}, ["directed", "rotated"]))
+    """
     flat = table.reset_index(names=[name or "" for name in table.index.names], allow_duplicates=True)
     cautions = flat.pop("caution").fillna("") if list(flat).count("caution") == 1 else [""] * len(flat)
     levels = table.index.nlevels if table.index.nlevels > 1 else 0

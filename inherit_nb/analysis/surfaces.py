@@ -25,9 +25,33 @@ from ..stats.dose import DoseCurve
 from ..stats.effects import Effect, effect_of
 from ..stats.intervals import count_interval
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #a59125c4
+# %% ../../nbs/analysis/05_surfaces.ipynb #949ccb8f
 def plot_heat_map(values: xr.DataArray, x: str, y: str, ax: Axes | None = None, **options: Any) -> Axes:
-    "The mean over seeds, for each pair of values of two coordinates. `options` go to seaborn's `heatmap`."
+    """The mean over seeds, for each pair of values of two fields.
+
+    Parameters
+    ----------
+    values : DataArray
+        One number for each run and condition, such as an endpoint.
+    x, y : str
+        The fields that run across and up.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    **options
+        Passed on to seaborn's `heatmap`.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, endpoints, grid, simulate
+    >>> from inherit_nb.analysis.plots import plot_heat_map
+    >>> design = grid(Lattice(size=8, sweeps=1000), writeback=[0.5, 1], regrowth=[0.06, 0.1])
+    >>> plot_heat_map(endpoints(simulate(design, range(3))).auc, "writeback", "regrowth")
+    """
     import seaborn as sns  # only here, because importing it takes a second
 
     require_available(values)
@@ -83,11 +107,35 @@ def _cut(capped: np.ndarray, samples: np.ndarray, horizon: int) -> np.ndarray:
     latest_start = samples[samples <= horizon][-WINDOW]
     return np.where(capped <= latest_start, capped, horizon)
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #9ca51dc3
+# %% ../../nbs/analysis/05_surfaces.ipynb #376af04c
 def plot_sensitivity(
     cube: xr.Dataset, a: str, b: str, ax: Axes | None = None, thresholds: Sequence[float] = (0.90, 0.95, 0.99)
 ) -> Axes:
-    "How the difference in capped time, a − b, moves with the horizon and the threshold."
+    """How the difference in capped time, a − b, moves with the horizon and the threshold.
+
+    Parameters
+    ----------
+    cube : Dataset
+        Runs of the lattice.
+    a, b : str
+        The labels of the two conditions.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+    thresholds : sequence of float
+        The occupancies that count as established. Each gets a line.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, grid, simulate
+    >>> from inherit_nb.analysis.plots import plot_sensitivity
+    >>> cube = simulate(grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"]), range(3))
+    >>> plot_sensitivity(cube, "rotated", "directed")
+    """
     found, ax = sensitivity(cube, a, b, thresholds), axes(ax)
     for i, (threshold, colour) in enumerate(palette(thresholds).items()):
         horizons, effects = list(found[threshold]), found[threshold].values()
@@ -105,9 +153,29 @@ def plot_sensitivity(
     ax.legend()
     return ax
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #1934705b
+# %% ../../nbs/analysis/05_surfaces.ipynb #b7b67ba7
 def plot_dose(curves: Mapping[str, DoseCurve], ax: Axes | None = None) -> Axes:
-    "The share established against the quota, with exact 95% intervals, and the fitted curves."
+    """The share established against the quota, with exact 95% intervals, and the fitted curves.
+
+    Parameters
+    ----------
+    curves : mapping
+        A curve from `fit_dose` for each name in the legend.
+    ax : Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from inherit_nb.analysis.plots import plot_dose
+    >>> from inherit_nb.stats.dose import fit_dose
+    >>> established = [[0, 0, 1], [0, 1, 1], [1, 0, 1], [0, 1, 0]]  # seed × quota
+    >>> plot_dose({"directed": fit_dose(established, [128, 256, 512], resamples=20)})
+    """
     ax = axes(ax, 7.5, 3.8)
     for i, (name, colour) in enumerate(palette(curves).items()):
         curve = curves[name]

@@ -28,7 +28,7 @@ _OUTCOMES = {
     "bins": "The number of levels of energy, and of food, that an individual can tell apart.",
 }
 
-# %% ../../nbs/analysis/10_terms.ipynb #a8b99b31
+# %% ../../nbs/analysis/10_terms.ipynb #9d5b61f2
 _INHERITANCE = {
     "lesson": "What a parent has learned: the values that it now gives to its actions, minus those that it was born with.",
     "writeback": "Adding a parent's lesson, or part of it, to the values that its child is born with.",
@@ -47,7 +47,22 @@ _INHERITANCE = {
     "isotropic": "A weak control. The step is as large as the lesson, and points in a wholly random direction.",
     "no writeback": "The reference. Individuals learn, but their children inherit none of it.",
 }
-TERMS = _OUTCOMES | _INHERITANCE
+
+# %% ../../nbs/analysis/10_terms.ipynb #933ddc11
+_EVOLUTION = {
+    "type": "A named kind of individual, with its own way of inheriting. A child has its parent's type.",
+    "trait": "A number that a child inherits from its parent with a small random change, so that it can evolve.",
+    "marker": "A trait that does nothing. It shows where mutation and luck alone would take λ.",
+    "learning rate": "How far one reward moves the value that an individual gives to an action, from 0 (not at all) to 1 (all the way).",
+    "drift": "Change in a population that comes only from the luck of who breeds and who dies.",
+    "neutral law": "Under drift alone, a type's mean share stays what it was at the start, and that share is also its chance of being fixed.",
+    "fixed": "A type is fixed once it is the only one alive, and lost once none of it is.",
+    "cost of writeback": "The share of its energy that a child loses at birth if its parent passes on a whole lesson. It is in proportion to λ.",
+    "switching": "The world alternates between two sets of rules at random times. Its duration is the mean number of sweeps between switches.",
+    "landscape": "A map of how fast food regrows on each site.",
+    "genealogy": "The record of who descends from whom.",
+}
+TERMS = _OUTCOMES | _INHERITANCE | _EVOLUTION
 
 # %% ../../nbs/analysis/10_terms.ipynb #30bed9ca
 def show_terms(*names: str) -> None:
