@@ -5,42 +5,88 @@
 # %% auto #0
 __all__ = ['STATE', 'ACTIONS', 'trace']
 
-# %% ../../nbs/lattice/16_trace.ipynb #b10a33ac
+# %% ../../nbs/lattice/16_trace.ipynb #94cf4fcc
 from collections.abc import Iterable
 from itertools import islice
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 
 from ..core.agreement import require_agreement
+from ..core.condition import Result
 from ..core.errors import InputError
 from ..core.resources import free_memory
+from .genealogy import Genealogy
+from .measured_run import MeasuredRun
 from .model import Lattice, result
+from .phylogeny import TRAITS, genealogy_variables
 from .simulation import BYTES_PER_UPDATE, Simulation, likely_updates
 
-# %% ../../nbs/lattice/16_trace.ipynb #d2bd60d7
+# %% ../../nbs/lattice/16_trace.ipynb #44735491
 def trace(
-    condition: Lattice, seed: int, snapshots: Iterable[int] | None = None, tables: bool = True
+    condition: Lattice,
+    seed: int,
+    snapshots: Iterable[int] | None = None,
+    tables: bool = True,
+    genealogy: bool | Literal["all"] = False,
 ) -> xr.Dataset:
-    "One run in detail, with snapshots after the given numbers of sweeps (by default, at the end)."
+    """One run of the lattice in detail, with the history that `simulate` gives it.
+
+    Parameters
+    ----------
+    condition : Lattice
+        What to run. Its `stop` is ignored. A subclass whose own `run` gives another history is refused.
+    seed : int
+        The seed of the run.
+    snapshots : iterable of int, optional
+        The numbers of sweeps after which every site is recorded. By default, only the end.
+    tables : bool
+        Whether snapshots hold the inherited and learned tables, which are large.
+    genealogy : bool or "all"
+        Record who descends from whom, for `phylogeny`. True keeps the living and their ancestors,
+        and "all" keeps everybody.
+
+    Returns
+    -------
+    Dataset
+        All that a cube holds of the run, every update, the visits to each state, and the snapshots.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, trace
+    >>> inside = trace(Lattice(size=8, sweeps=1000), seed=0, snapshots=[200, 1000])
+    >>> inside.energy.sel(snapshot=200)
+    """
+    _require_traceable(condition, seed, genealogy)
+    return _replay(condition, int(seed), snapshots, tables, genealogy)
+
+# %% ../../nbs/lattice/16_trace.ipynb #3d600781
+def _replay(condition: Lattice, seed: int, snapshots: Any, tables: bool, genealogy: Any) -> xr.Dataset:
+    c = condition.replace(stop=None)
+    times, room_to_log = _affordable(c, [c.sweeps] if snapshots is None else snapshots, tables)
+    require_agreement([c])
+    run = MeasuredRun(c, seed, log=True, count_visits=True, genealogy=bool(genealogy))
+    family = _founders(run, keep_all=genealogy == "all") if genealogy else None
+    frames = []
+    for t in times:
+        _advance(run, int(t), family, room_to_log)
+        frames.append(_snapshot(run, tables))
+    _advance(run, c.sweeps, family, room_to_log)
+    inside = _with_results(_dataset(run, times, frames, family), c, _results(condition, seed, run))
+    return inside.assign_attrs(spec=c.text(), seed=seed, max_energy=c.max_energy)
+
+# %% ../../nbs/lattice/16_trace.ipynb #6a4fabfa
+def _require_traceable(condition: Any, seed: Any, genealogy: Any) -> None:
     if not isinstance(condition, Lattice):
         raise InputError(f"condition: expected a Lattice (got {condition!r:.80})")
     if isinstance(seed, bool) or not isinstance(seed, Integral) or not 0 <= int(seed) < 2**53:
         raise InputError(f"seed: expected a whole number from 0 to 2**53 - 1 (got {seed!r:.80})")
-    c = condition.replace(stop=None)
-    times, room_to_log = _affordable(c, [c.sweeps] if snapshots is None else snapshots, tables)
-    require_agreement([c])
-    run, frames = Simulation(c, int(seed), log=True, count_visits=True), []
-    for t in times:
-        _advance(run, int(t), room_to_log)
-        frames.append(_snapshot(run, tables))
-    _advance(run, c.sweeps, room_to_log)
-    attrs = {"spec": c.text(), "seed": int(seed), "max_energy": c.max_energy}
-    return _dataset(run, times, frames).assign_attrs(attrs)
+    if genealogy not in (False, True, "all"):
+        raise InputError(f"genealogy: expected False, True or 'all' (got {genealogy!r:.80})")
 
-# %% ../../nbs/lattice/16_trace.ipynb #523da425
+# %% ../../nbs/lattice/16_trace.ipynb #091b6eab
 STATE, ACTIONS = ("feasible", "energy_bin", "resource_bin"), ["rest", "harvest", "divide"]
 
 
@@ -49,29 +95,86 @@ def _snapshot(run: Simulation, tables: bool) -> dict[str, np.ndarray]:
     c, world = run.condition, run.world
     alive = np.where(world.energy > 0, 1, np.nan)
     views = {"energy": world.energy * alive, "resource": world.resource * (1 if run.population else np.nan)}
+    if c.types:
+        views["site_type"] = world.type * alive
+    for trait in c.evolve:
+        views[trait] = getattr(world, trait) * alive
     for name in ("inherited", "learned") if tables else ():
         values = getattr(world, name)[:, : 2 * c.bins**2] * alive[:, None, None]
         views[name] = values.reshape(-1, 2, c.bins, c.bins, 3)
     return {name: view.reshape(c.size, c.size, *view.shape[1:]) for name, view in views.items()}
 
-
-def _dataset(run: Any, times: np.ndarray, frames: list[dict[str, np.ndarray]]) -> xr.Dataset:
-    "A finished run and its snapshots, with named dimensions."
-    c, updates, data = run.condition, run.updates(), dict[str, Any]()
-    for name, value in result(run).items():
-        dims, units, description = c.variables[name]
-        data[name] = dims, value, {"units": units, "description": description}
+# %% ../../nbs/lattice/16_trace.ipynb #f8c084da
+def _dataset(
+    run: Any, times: np.ndarray, frames: list[dict[str, np.ndarray]], family: Genealogy | None
+) -> xr.Dataset:
+    "What only a trace has, with named dimensions."
+    c, updates = run.condition, run.updates()
+    data = {} if family is None else genealogy_variables(c, family)
     data["update_sweep"] = "update", updates[:, 0].astype(int) + 1
     data["update_norm"] = "update", updates[:, 1]
     data["visits"] = STATE, run.world.all_visits.reshape(2, c.bins, c.bins)
     for name in frames[0]:
-        per_site = () if name in ("energy", "resource") else (*STATE, "action")
+        per_site = (*STATE, "action") if name in ("inherited", "learned") else ()
         data[name] = ("snapshot", "y", "x", *per_site), np.stack([frame[name] for frame in frames])
     bins = np.arange(c.bins)
     states = {"feasible": [True, False], "energy_bin": bins, "resource_bin": bins}
     return xr.Dataset(data, {**c.axes(), "snapshot": times, **states, "action": ACTIONS})
 
-# %% ../../nbs/lattice/16_trace.ipynb #3ffbe337
+
+def _with_results(inside: xr.Dataset, c: Lattice, results: Result) -> xr.Dataset:
+    "`inside`, with all that a cube would hold of the run."
+    data, taken = {}, {*inside.variables, *inside.dims, "inherited", "learned", "site_type", "individual"}
+    for name, (dims, units, description) in c.declared_variables().items():
+        free = name
+        while free in taken or free.startswith("individual_") or (free != name and free in results):
+            free = f"recorded_{free}"
+        data[free] = dims, results[name], {"units": units, "description": description}
+    return xr.Dataset(data).merge(inside)
+
+# %% ../../nbs/lattice/16_trace.ipynb #1c956fb0
+def _results(condition: Lattice, seed: int, run: Any) -> Result:
+    "What the condition's own `run` returns without a stop, if that is the history of the finished replay."
+    replayed = result(run)
+    if type(condition).run is Lattice.run:
+        return replayed
+    own = run.condition.run(seed)
+    differing = [
+        name
+        for name in replayed
+        if name in own and not np.array_equal(own[name], replayed[name], equal_nan=True)
+    ]
+    is_same = "occupancy" in own and not differing
+    if is_same and condition.stop is not None:
+        until_stop = condition.run(seed)["occupancy"]
+        is_same = np.array_equal(until_stop[~np.isnan(until_stop)], own["occupancy"][~np.isnan(until_stop)])
+    if not is_same:
+        raise InputError(
+            f"{type(condition).__name__} has its own `run`, whose {(differing or ['occupancy'])[0]} is not that of a Lattice "
+            "with the same fields, and trace cannot look inside it. Trace the Lattice that it really runs, "
+            "or express the change through fields, such as changes, lesson, choose or learn"
+        )
+    return own
+
+# %% ../../nbs/lattice/16_trace.ipynb #eeddf71d
+def _founders(run: Simulation, keep_all: bool) -> Genealogy:
+    family, c, world = Genealogy(keep_all), run.condition, run.world
+    for site in np.flatnonzero(world.energy).tolist():
+        traits = [getattr(world, trait)[site] if trait in c.evolve else np.nan for trait in TRAITS]
+        family.birth(0, site, None, int(world.type[site]) if c.types else 0, traits)
+    return family
+
+
+def _follow(family: Genealogy, events: np.ndarray) -> None:
+    for event, sweep, site, parent_site, kind, *traits in events.tolist():
+        if event == 0:
+            family.birth(int(sweep) + 1, int(site), int(parent_site), int(kind), traits)
+        elif event == 1:
+            family.death(int(sweep) + 1, int(site))
+        else:
+            family.conversion(int(site), int(kind), traits)
+
+# %% ../../nbs/lattice/16_trace.ipynb #909bd6c0
 def _affordable(c: Lattice, snapshots: Any, tables: bool) -> tuple[np.ndarray, float]:
     "The sweeps of the snapshots in order, and the bytes left for updates, if all of it fits in memory."
     free, log = free_memory(), BYTES_PER_UPDATE * likely_updates(c)
@@ -80,7 +183,10 @@ def _affordable(c: Lattice, snapshots: Any, tables: bool) -> tuple[np.ndarray, f
         raise InputError(f"a run of {c!r:.200} needs {c.memory() / 1e9:,.1f} GB {short}")
     if c.memory() + log > free:
         raise InputError(f"the list of updates needs about {log / 1e9:,.1f} GB {short}; {_FEWER_UPDATES}")
-    each = 2 * c.size**2 * (16 + (96 * c.bins**2 if tables else 0)) + 1000
+    each = (
+        2 * c.size**2 * (16 + 8 * (len(c.evolve) + min(len(c.types), 1)) + (96 * c.bins**2 if tables else 0))
+        + 1000
+    )
     most = int(free - c.memory() - log) // each
     wrong = InputError(f"snapshots: expected whole numbers of sweeps from 0 to {c.sweeps}")
     too_many = InputError(
@@ -102,15 +208,24 @@ def _affordable(c: Lattice, snapshots: Any, tables: bool) -> tuple[np.ndarray, f
         raise too_many
     return np.unique(times), free - c.memory() - len(times) * each
 
-# %% ../../nbs/lattice/16_trace.ipynb #1e8dcbe4
+# %% ../../nbs/lattice/16_trace.ipynb #2ad06a73
 _FEWER_UPDATES = "trace fewer sweeps, or set a quota or a cutoff"
 
 
-def _advance(run: Simulation, until: int, room_to_log: float) -> None:
-    "Advance a run, unless its list of updates outgrows the memory."
+_BYTES_PER_INDIVIDUAL = 600
+
+
+def _advance(run: Simulation, until: int, family: Genealogy | None, room_to_log: float) -> None:
+    "Advance a run, unless its list of updates or its genealogy outgrows the memory."
     while run.t < until and run.population:
-        run.advance(min(until, run.t + 1 + 2**22 // run.condition.size**2))
-        if BYTES_PER_UPDATE * run.ledger["updates"][0] > room_to_log:
+        run.advance(min(until, run.t + 1 + 2**20 // run.condition.size**2))
+        room = room_to_log - BYTES_PER_UPDATE * run.ledger["updates"][0]
+        if room < 0:
             raise InputError(
                 f"by sweep {run.t:,} the list of updates has filled the memory; {_FEWER_UPDATES}"
             )
+        if family is not None:
+            _follow(family, run.take_events())
+            if _BYTES_PER_INDIVIDUAL * len(family.individuals) > room:
+                advice = "trace fewer sweeps" + (", or set genealogy=True" if family.keep_all else "")
+                raise InputError(f"by sweep {run.t:,} the genealogy has filled the memory; {advice}")
