@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STATE', 'ACTIONS', 'trace']
 
-# %% ../../nbs/lattice/16_trace.ipynb #94cf4fcc
+# %% ../../nbs/lattice/16_trace.ipynb #548685cf
 from collections.abc import Iterable
 from itertools import islice
 from numbers import Integral
@@ -18,10 +18,11 @@ from ..core.agreement import require_agreement
 from ..core.condition import Result
 from ..core.errors import InputError
 from ..core.resources import free_memory
+from .evolution_fields import TRAITS
 from .genealogy import Genealogy
 from .measured_run import MeasuredRun
 from .model import Lattice, result
-from .phylogeny import TRAITS, genealogy_variables
+from .phylogeny import genealogy_variables
 from .simulation import BYTES_PER_UPDATE, Simulation, likely_updates
 
 # %% ../../nbs/lattice/16_trace.ipynb #44735491
