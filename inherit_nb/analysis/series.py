@@ -14,7 +14,7 @@ from ..core.errors import InputError
 from ..run.cube import groups as differing_only_in
 from ..run.cube import specs
 
-# %% ../../nbs/analysis/02_series.ipynb #8d6840a9
+# %% ../../nbs/analysis/02_series.ipynb #3275b310
 def series(data: Any) -> list[str]:
     "The name by which each condition is coloured: its direction, where it has one."
     if not _has_directions(data):
@@ -24,7 +24,10 @@ def series(data: Any) -> list[str]:
 
 
 def _has_directions(data: Any) -> bool:
-    return all(name in data.coords for name in ("spec", "direction", "writeback"))
+    "Whether these are conditions of the lattice, which a model of your own may only resemble."
+    if not all(name in data.coords for name in ("spec", "direction", "writeback")):
+        return False
+    return all({"mutation", "changes", "step_norm", "yoke"} <= set(spec) for spec in specs(data))
 
 
 def _inherits_nothing(spec: dict[str, Any]) -> bool:
