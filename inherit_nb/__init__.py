@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/core/00_package.ipynb #c7eb2b78
+# %% ../nbs/core/00_package.ipynb #f6da4e3f
 from importlib import import_module
 from typing import Any
 
@@ -28,6 +28,7 @@ _HOMES = {
     "stats.contrast": ["contrast", "interaction"],
     "stats.inference": ["equivalence", "holm", "seeds_needed"],
     "lattice.trace": ["trace"],
+    "lattice.phylogeny": ["phylogeny"],
     "lattice.audit": ["audit"],
     "study.model_files": ["load_model"],
 }

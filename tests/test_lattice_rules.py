@@ -161,7 +161,7 @@ LONG = {"sweeps": 10**9, "sample_every": 10**8}
 )
 def test_a_trace_that_cannot_fit_is_refused_before_it_starts(fields, snapshots, words, monkeypatch):
     monkeypatch.setattr("inherit_nb.lattice.trace.free_memory", lambda: 4 * 10**9)
-    monkeypatch.setattr("inherit_nb.lattice.trace.Simulation", None)
+    monkeypatch.setattr("inherit_nb.lattice.trace.MeasuredRun", None)
     with pytest.raises(InputError, match=words):
         trace(Lattice(**fields), 0, snapshots)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STATE', 'ACTIONS', 'trace']
 
-# %% ../../nbs/lattice/16_trace.ipynb #548685cf
+# %% ../../nbs/lattice/16_trace.ipynb #9a2b5853
 from collections.abc import Iterable
 from itertools import islice
 from numbers import Integral
@@ -18,6 +18,7 @@ from ..core.agreement import require_agreement
 from ..core.condition import Result
 from ..core.errors import InputError
 from ..core.resources import free_memory
+from .counting import BIRTH, DEATH
 from .evolution_fields import TRAITS
 from .genealogy import Genealogy
 from .measured_run import MeasuredRun
@@ -157,7 +158,7 @@ def _results(condition: Lattice, seed: int, run: Any) -> Result:
         )
     return own
 
-# %% ../../nbs/lattice/16_trace.ipynb #eeddf71d
+# %% ../../nbs/lattice/16_trace.ipynb #dfc1d9b5
 def _founders(run: Simulation, keep_all: bool) -> Genealogy:
     family, c, world = Genealogy(keep_all), run.condition, run.world
     for site in np.flatnonzero(world.energy).tolist():
@@ -167,13 +168,14 @@ def _founders(run: Simulation, keep_all: bool) -> Genealogy:
 
 
 def _follow(family: Genealogy, events: np.ndarray) -> None:
-    for event, sweep, site, parent_site, kind, *traits in events.tolist():
-        if event == 0:
-            family.birth(int(sweep) + 1, int(site), int(parent_site), int(kind), traits)
-        elif event == 1:
-            family.death(int(sweep) + 1, int(site))
+    columns = [events[name].tolist() for name in ("what", "sweep", "site", "parent", "type", *TRAITS)]
+    for what, sweep, site, parent_site, kind, *traits in zip(*columns):
+        if what == BIRTH:
+            family.birth(sweep + 1, site, parent_site, kind, traits)
+        elif what == DEATH:
+            family.death(sweep + 1, site)
         else:
-            family.conversion(int(site), int(kind), traits)
+            family.conversion(site, kind, traits)
 
 # %% ../../nbs/lattice/16_trace.ipynb #909bd6c0
 def _affordable(c: Lattice, snapshots: Any, tables: bool) -> tuple[np.ndarray, float]:
