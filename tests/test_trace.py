@@ -47,7 +47,11 @@ def test_a_record_may_have_a_name_that_a_trace_uses():
     c = Lattice(**SMALL, record=names)
     found, run = trace(c, 0), c.run(0)
     assert found.energy.dims == ("snapshot", "y", "x")
-    for ours, theirs in ("recorded_energy", "energy"), ("recorded_recorded_x", "x"), ("recorded_x", "recorded_x"):
+    for ours, theirs in (
+        ("recorded_energy", "energy"),
+        ("recorded_recorded_x", "x"),
+        ("recorded_x", "recorded_x"),
+    ):
         np.testing.assert_array_equal(found[ours], run[theirs])
 
 
@@ -136,6 +140,7 @@ def test_both_engines_give_one_genealogy(inside):
     pd.testing.assert_frame_equal(phylogeny(plain), phylogeny(inside))
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_births():
     def peak(sweeps, genealogy):
         c = Lattice(size=16, sweeps=sweeps, sample_every=sweeps, mortality=0.004, regrowth=0.2, cutoff=2000)
