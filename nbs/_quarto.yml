@@ -38,6 +38,9 @@ website:
           - { text: critical-quota, href: experiments/critical-quota.ipynb }
           - { text: yoked, href: experiments/yoked.ipynb }
           - { text: changing-world, href: experiments/changing-world.ipynb }
+          - { text: invasion, href: experiments/invasion.ipynb }
+          - { text: evolving-writeback, href: experiments/evolving-writeback.ipynb }
+          - { text: space, href: experiments/space.ipynb }
           - { text: coverage, href: experiments/coverage.ipynb }
           - { text: benchmark, href: experiments/benchmark.ipynb }
       - section: How to
@@ -49,6 +52,9 @@ website:
           - guide/own_control.ipynb
           - guide/changes.ipynb
           - guide/inside.ipynb
+          - guide/invade.ipynb
+          - guide/evolve.ipynb
+          - guide/geometry.ipynb
           - guide/scale.ipynb
           - guide/develop.ipynb
       - section: The lattice model

@@ -46,6 +46,12 @@ def test_paper(tmp_path):
         ("phase", ("-p", "writebacks", "[0, 1]", "-p", "norms", "[0, 1e-1]")),
         ("critical-quota", ("-p", "quotas", "64, 512")),
         ("yoked", ()),
+        (
+            "invasion",
+            ("-p", "sample_every", 100, "-p", "warm_up", 200, "-p", "horizon", 400, "-p", "costs", 0.5),
+        ),
+        ("evolving-writeback", ("-p", "sample_every", 100, "-p", "durations", 200, "-p", "costs", 0.5)),
+        ("space", ("-p", "sizes", 16, "-p", "spreads", 0.5)),
         ("sensitivity", ("-p", "rows", 4)),
         ("changing-world", ("-p", "periods", 200, "-p", "mortalities", 0.002)),
     ],
