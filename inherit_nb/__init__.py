@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/core/00_package.ipynb #f6da4e3f
+# %% ../nbs/core/00_package.ipynb #a04ea0b1
 from importlib import import_module
 from typing import Any
 
@@ -39,7 +39,10 @@ globals()["__all__"] = sorted(_HOME)  # nbdev writes an `__all__` of its own abo
 def __getattr__(name: str) -> Any:
     if name not in _HOME:
         raise AttributeError(f"module 'inherit_nb' has no attribute {name!r}")
-    return getattr(import_module(f"inherit_nb.{_HOME[name]}"), name)
+    thing = getattr(import_module(f"inherit_nb.{_HOME[name]}"), name)
+    if getattr(thing, "model_fields", None):
+        import_module("inherit_nb.study.field_help").document(thing)
+    return thing
 
 
 def __dir__() -> list[str]:

@@ -11,13 +11,31 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
-# %% ../../nbs/core/01_errors.ipynb #fb7c9ad5
+# %% ../../nbs/core/01_errors.ipynb #bb805714
 class InputError(ValueError):
-    "Something that the user supplied is refused."
+    """Something that the user supplied is refused. The message names the cause.
+
+    Examples
+    --------
+    >>> from inherit_nb import InputError, Lattice
+    >>> try:
+    ...     Lattice(quota=-1)
+    ... except InputError as error:
+    ...     print(error)
+    """
 
 
 class RunError(RuntimeError):
-    "A job started and could not finish. Runs already in the store are kept."
+    """A job started and could not finish. Runs already in the store are kept.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, RunError, simulate
+    >>> try:
+    ...     cube = simulate({"small": Lattice(size=8, sweeps=1000)}, seeds=range(2), progress=False)
+    ... except RunError as error:
+    ...     print("The job stopped:", error)
+    """
 
 # %% ../../nbs/core/01_errors.ipynb #d9965c66
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"  # a regular expression

@@ -50,17 +50,47 @@ def comparable_sides(values: xr.DataArray, names: tuple[Any, ...], paired: bool)
         raise InputError(f"the sides ran for different times ({lengths}); give endpoints a common horizon")
     return sides
 
-# %% ../../nbs/stats/01_contrast.ipynb #29670a91
+# %% ../../nbs/stats/01_contrast.ipynb #29eb2563
 def contrast(
-    values: xr.DataArray,  # one number for each run and condition
-    a: Any,  # a label, a part of one, or {field: value}
+    values: xr.DataArray,
+    a: Any,
     b: Any,
-    paired: bool = True,  # compare seed by seed, and refuse seeds that do not pair
-    method: str | None = None,  # "widened", "exact", "t", "percentile", "bca" or "studentized"
-    confidence: float = 0.95,  # the share of studies in which the interval should hold the truth
-    scale: str = "difference",  # or "ratio" of the means, or "standardised" difference
+    paired: bool = True,
+    method: str | None = None,
+    confidence: float = 0.95,
+    scale: str = "difference",
 ) -> Effect:
-    "The mean of condition `a` minus that of `b`, with an interval."
+    """The mean of condition `a` minus that of `b`, with an interval.
+
+    Parameters
+    ----------
+    values : xarray.DataArray
+        One number for each run and condition, such as `endpoints(cube).auc`.
+    a, b : str or dict
+        The two conditions. Each is a label, a part of one that no other has, or `{field: value}`.
+    paired : bool
+        Whether to compare seed by seed. If so, both sides must have the same seeds.
+    method : str, optional
+        How the interval is made: "widened", "exact", "t", "percentile", "bca" or "studentized".
+        By default yes-or-no values get "exact", and all others "widened", a cautious form of "t".
+    confidence : float
+        The share of repeated studies in which the interval should hold the true value.
+        The default, 0.95, gives a 95% interval. A higher confidence gives a wider one.
+    scale : str
+        "difference", "ratio" of the means, or "standardised" difference (Cohen's d).
+
+    Returns
+    -------
+    Effect
+        The `estimate`, the interval from `low` to `high`, the p-value `p`, and any `caution`.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, contrast, endpoints, grid, simulate
+    >>> design = grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"])
+    >>> ends = endpoints(simulate(design, seeds=range(8), progress=False))
+    >>> contrast(ends.auc, "directed", "rotated", confidence=0.9)
+    """
     require_known("scale", [scale], ["difference", "ratio", "standardised"])
     sides = comparable_sides(values, (a, b), paired)
     x, y = (runs.values.astype(float) for runs in sides)
@@ -88,11 +118,35 @@ def _noting_cap(effect: Effect, sides: list[xr.DataArray]) -> Effect:
     counts = f"runs at the cap: {' and '.join(map(str, at_cap))}"
     return replace(effect, note=f"{effect.note}; {counts}" if effect.note else counts)
 
-# %% ../../nbs/stats/01_contrast.ipynb #db4ab4f2
+# %% ../../nbs/stats/01_contrast.ipynb #393c31c5
 def interaction(
     values: xr.DataArray, a: Any, b: Any, c: Any, d: Any, method: str | None = None, confidence: float = 0.95
 ) -> Effect:
-    "The difference of differences (a − b) − (c − d), seed by seed."
+    """The difference of differences (a − b) − (c − d), seed by seed.
+
+    Parameters
+    ----------
+    values : xarray.DataArray
+        One number for each run and condition, such as `endpoints(cube).auc`.
+    a, b, c, d : str or dict
+        Four conditions with the same seeds, each named as for `contrast`.
+    method : str, optional
+        How the interval is made: "widened" (the default), "t", "percentile", "bca" or "studentized".
+    confidence : float
+        The share of repeated studies in which the interval should hold the true value.
+
+    Returns
+    -------
+    Effect
+        By how much the first contrast exceeds the second, with an interval.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, endpoints, grid, interaction, simulate
+    >>> design = grid(Lattice(size=8, sweeps=1000), quota=[256, 16], direction=["directed", "rotated"])
+    >>> ends = endpoints(simulate(design, seeds=range(8), progress=False))
+    >>> interaction(ends.auc, *design)
+    """
     if method == "exact":
         raise InputError("method: 'exact' compares two sides, not four")
     sides = comparable_sides(values, (a, b, c, d), paired=True)

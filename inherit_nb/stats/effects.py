@@ -17,10 +17,37 @@ from .numbers import level, number
 from .resampling import difference, standard_error
 from .yes_or_no import exact
 
-# %% ../../nbs/stats/05_effects.ipynb #dae402d6
+# %% ../../nbs/stats/05_effects.ipynb #9b2dad3e
 @dataclass(frozen=True)
 class Effect:
-    "How side a differs from side b. `brief()` writes it for a table, and `words(unit)` for a sentence."
+    """How side a differs from side b, as `contrast` and `interaction` return it.
+
+    Attributes
+    ----------
+    estimate, low, high : float
+        Side a against side b, and the interval. The ends and `p` are NaN if it is uninformative.
+    p : float
+        Two-sided. It is below 1 − `confidence` exactly when the interval excludes 0 (for a ratio, 1).
+    method, confidence, scale
+        As given to `contrast`; `method` is the one that was used.
+    n : int
+        The number of pairs, or of runs on the smaller side if there are no pairs.
+    higher, lower : int or None
+        The pairs in which a is higher, and lower; None if there are no pairs.
+    samples : tuple of arrays
+        The paired differences, or both sides, in the values' own unit.
+    caution, note : str
+        Why the interval may be too narrow, if we know a reason; and anything else worth knowing.
+    yes : float
+        For yes-or-no values, the value that stands for yes.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, contrast, endpoints, grid, simulate
+    >>> design = grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"])
+    >>> ends = endpoints(simulate(design, seeds=range(8), progress=False))
+    >>> contrast(ends.capped_time, "rotated", "directed").words("sweeps")
+    """
 
     estimate: float
     low: float
@@ -47,7 +74,7 @@ class Effect:
         return _brief(self)
 
     def words(self, unit: str = "") -> str:
-        "The same, spelled out."
+        "The estimate in `unit`, with its interval and any caution, spelled out for a sentence."
         return _words(self, unit)
 
     def __neg__(self) -> "Effect":

@@ -16,15 +16,33 @@ from scipy import special
 from ..core.errors import InputError
 from .effects import Effect, effect_of
 
-# %% ../../nbs/stats/07_inference.ipynb #c6942a18
+# %% ../../nbs/stats/07_inference.ipynb #f05af454
 def holm(effects: Mapping[str, Effect | float]) -> dict[str, float]:
-    "Holm-adjusted p-values. An uninformative contrast counts as a member of the family, and stays NaN."
+    """Adjust a family of p-values for their number, by Holm's method.
+
+    Parameters
+    ----------
+    effects : dict
+        For each name, an `Effect` from `contrast`, or a p-value. An uninformative contrast
+        counts as a member of the family, and stays NaN.
+
+    Returns
+    -------
+    dict
+        The adjusted p-value for each name. If you report those below 0.05, the chance of any
+        false finding in the whole family is at most 0.05.
+
+    Examples
+    --------
+    >>> from inherit_nb import holm
+    >>> holm({"speed": 0.01, "size": 0.04, "survival": 0.3})
+    """
     p = np.array([effect.p if isinstance(effect, Effect) else effect for effect in effects.values()], float)
     order, adjusted = np.argsort(p), np.empty(len(p))  # NaN sorts last
     adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
     return dict(zip(effects, adjusted.tolist()))
 
-# %% ../../nbs/stats/07_inference.ipynb #cfcea6f4
+# %% ../../nbs/stats/07_inference.ipynb #0464860f
 class Equivalence(NamedTuple):
     "Whether the interval from `low` to `high` lies within the margin."
 
@@ -42,16 +60,63 @@ def _require_difference(effect: Effect) -> None:
 
 
 def equivalence(effect: Effect, margin: float, alpha: float = 0.05) -> Equivalence:
-    "Is the true difference smaller than `margin` in both directions?"
+    """Test whether the true difference is smaller than `margin` in both directions.
+
+    Parameters
+    ----------
+    effect : Effect
+        A difference, from `contrast`.
+    margin : float
+        The smallest difference that would matter, in the unit of the values. State it beforehand.
+    alpha : float
+        The accepted chance of calling two conditions alike when they differ by the margin.
+
+    Returns
+    -------
+    Equivalence
+        True if the interval of confidence 1 − 2 × `alpha` lies within the margin. Its `low` and
+        `high` are the ends of that interval. False means that equivalence was not shown.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, contrast, endpoints, equivalence, grid, simulate
+    >>> design = grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"])
+    >>> ends = endpoints(simulate(design, seeds=range(8), progress=False))
+    >>> equivalence(contrast(ends.auc, "directed", "rotated"), margin=0.05)
+    """
     if not (0 < margin < math.inf and 0 < alpha < 0.5):
         raise InputError(f"expected a positive margin and 0 < alpha < 0.5 (got {margin} and {alpha})")
     _require_difference(effect)
     narrow = effect_of(*effect.samples, method=effect.method, confidence=1 - 2 * alpha, yes=effect.yes)
     return Equivalence(-margin < narrow.low and narrow.high < margin, narrow.low, narrow.high)
 
-# %% ../../nbs/stats/07_inference.ipynb #7f466024
+# %% ../../nbs/stats/07_inference.ipynb #6e2f710a
 def seeds_needed(pilot: Effect, size: float | None = None, power: float = 0.8, alpha: float = 0.05) -> int:
-    "Seeds for each condition that detect a difference of `size`, by default the pilot's estimate."
+    """How many seeds a study needs to detect a difference, judging by a pilot.
+
+    Parameters
+    ----------
+    pilot : Effect
+        A difference, from `contrast` on a few seeds. It supplies the spread.
+    size : float, optional
+        The true difference to detect, in the unit of the values. By default, the pilot's estimate.
+    power : float
+        The desired chance that the study detects it.
+    alpha : float
+        The p-value below which a two-sided t test counts as detecting it.
+
+    Returns
+    -------
+    int
+        Seeds for each condition. Treat it as a lower bound if the differences are skewed.
+
+    Examples
+    --------
+    >>> from inherit_nb import Lattice, contrast, endpoints, grid, seeds_needed, simulate
+    >>> design = grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"])
+    >>> ends = endpoints(simulate(design, seeds=range(8), progress=False))
+    >>> seeds_needed(contrast(ends.auc, "directed", "rotated"), size=0.05)
+    """
     _require_difference(pilot)
     size = abs(pilot.estimate if size is None else size)
     if not (0 < size < math.inf and 0 < alpha < power < 1):

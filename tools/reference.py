@@ -1,0 +1,227 @@
+"The reference pages, written from the code while the docs site is built. `nbs/reference` holds their openings."
+
+import inspect
+import re
+import textwrap
+from collections.abc import Callable
+from doctest import DocTestParser
+from importlib import import_module
+from typing import Any
+
+import inherit_nb
+from inherit_nb.core.paths import ROOT
+from inherit_nb.study.field_help import FieldHelp, facts, field_help
+from tools.reference_terms import terms_page
+
+FIGURES = ("plots", "pictures", "foraging", "forage_pictures", "guild_pictures")
+OTHER_NAMES = {
+    "stats.effects": ["Effect"],
+    "study.experiment": ["Experiment"],
+    "analysis.sections": ["Report"],
+    "study.cluster": ["cluster"],
+    "guild.endpoints": ["runs_of"],
+}
+MODELS = {"lattice": "Lattice", "forage": "Forage", "guild": "Guild"}
+
+
+def functions() -> dict[str, Any]:
+    "The public functions and classes, other than figures, in alphabetical order."
+    found = {name: getattr(inherit_nb, name) for name in inherit_nb.__all__}
+    for home, names in OTHER_NAMES.items():
+        found |= {name: getattr(import_module(f"inherit_nb.{home}"), name) for name in names}
+    return {name: found[name] for name in sorted(found, key=str.lower)}
+
+
+def figures() -> dict[str, tuple[Any, str]]:
+    "Each public figure, and the module to import it from. Any function there that has an example counts too."
+    found = {}
+    for home in FIGURES:
+        module = import_module(f"inherit_nb.analysis.{home}")
+        for name in module.__all__:
+            thing = getattr(module, name)
+            if re.match("plot_|animate|.*panels$", name) or ">>>" in (thing.__doc__ or ""):
+                found[name] = thing, module.__name__
+    return found
+
+
+def sections(thing: Any) -> dict[str, str]:
+    "The parts of a docstring by their headings. The opening has the heading ''."
+    opening, *rest = re.split(r"(?m)^(\w[\w ]*)\n-{3,}\n", inspect.cleandoc(thing.__doc__ or ""))
+    return {"": opening.strip()} | {heading: text.strip() for heading, text in zip(rest[::2], rest[1::2])}
+
+
+def items(section: str) -> list[tuple[str, str, str]]:
+    "The name, the type and the description of each item in a section such as Parameters."
+    found = []
+    for item in re.split(r"\n+(?=\S)", section):
+        head, _, description = item.partition("\n")
+        name, _, kind = head.partition(" : ")
+        found.append((name, kind, " ".join(description.split())))
+    return found
+
+
+def example(thing: Any) -> str:
+    "The code of a docstring's example, without the prompts."
+    return "".join(line.source for line in DocTestParser().get_examples(thing.__doc__ or ""))
+
+
+def escaped(text: str) -> str:
+    "Text that Markdown shows as it is written. Words between backticks stay code."
+    parts = re.split(r"(`[^`]*`)", text)
+    return "".join(
+        part if part[:1] == "`" else re.sub(r"""([\\*_\[\]<>$@|{}'"])""", r"\\\1", part) for part in parts
+    )
+
+
+def notebook_of(thing: Any) -> str:
+    "A link from a reference page to the notebook that defines something."
+    *folders, module = thing.__module__.split(".")[1:]
+    (path,) = ROOT.joinpath("nbs", *folders).glob(f"??_{module}.ipynb")
+    return "../" + path.relative_to(ROOT / "nbs").as_posix()
+
+
+def methods(thing: Any) -> dict[str, Any]:
+    "The public methods and properties of a class."
+    if not inspect.isclass(thing) or thing.__name__ in MODELS.values():
+        return {}
+    found = {name: getattr(thing, name) for name in vars(thing) if not name.startswith(("_", "model_"))}
+    if thing is inherit_nb.Condition:
+        found = {"replace": thing.replace, **found}
+    return {
+        name: item for name, item in found.items() if inspect.isfunction(item) or isinstance(item, property)
+    }
+
+
+def _call(name: str, thing: Any) -> str:
+    if isinstance(thing, property) or (inspect.isclass(thing) and "Parameters" not in sections(thing)):
+        return name
+    if inspect.isclass(thing) and issubclass(thing, inherit_nb.Condition):
+        return f"{name}(**fields)"
+    parameters = [p.replace(annotation=p.empty) for p in inspect.signature(thing).parameters.values()]
+    call = name + str(inspect.Signature([p for p in parameters if p.name != "self"]))
+    return re.sub(r"<function (\w+) at \w+>", r"\1", call)
+
+
+def _documentation(thing: Any) -> list[str]:
+    "A docstring as blocks of Markdown."
+    blocks = []
+    for heading, text in sections(thing).items():
+        if heading == "Examples":
+            blocks += ["**Example**", f"```python\n{example(thing)}```"]
+        elif heading == "Parameters" and thing.__name__ in MODELS.values():
+            blocks.append(
+                f"Its arguments are [the fields of `{thing.__name__}`]({thing.__name__.lower()}.ipynb)."
+            )
+        elif heading in ("Parameters", "Attributes", "Returns", "Yields", "Raises"):
+            lines = [
+                f"- `{name}`" + (f" ({escaped(kind)})" if kind else "") + f": {escaped(description)}"
+                for name, kind, description in items(text)
+            ]
+            blocks += [f"**{heading}**", "\n".join(lines)]
+        else:
+            blocks += [f"**{heading}**", escaped(text)] if heading else [escaped(text)]
+    return blocks
+
+
+def function_entry(name: str, thing: Any, module: str) -> str:
+    "One function or class, with its methods."
+    call = textwrap.fill(_call(name, thing), 80, subsequent_indent="    ")
+    summary, *rest = _documentation(thing)
+    blocks = [f"## {escaped(name)} {{#{name}}}", summary, f"```python\n{call}\n```", *rest]
+    blocks.append(f"Import it from `{module}`. [How it works]({notebook_of(thing)}).")
+    for method, function in methods(thing).items():
+        blocks += [f"### {name}.{escaped(method)} {{#{name}-{method} .unlisted}}"]
+        blocks += [f"`{_call(method, function)}`", *_documentation(function)]
+    return "\n\n".join(blocks)
+
+
+def functions_page() -> str:
+    "Every public function and class."
+    return "\n\n".join(
+        function_entry(name, thing, "inherit_nb" if name in inherit_nb.__all__ else thing.__module__)
+        for name, thing in functions().items()
+    )
+
+
+def plots_page() -> str:
+    "Every public figure."
+    return "\n\n".join(function_entry(name, thing, module) for name, (thing, module) in figures().items())
+
+
+def _linked(text: str, others: set[str]) -> str:
+    "Text in which the names of other fields link to their entries."
+    parts = re.split(r"(\b\w+\b(?!'))", text)
+    return "".join(f"[`{part}`](#{part})" if part in others else escaped(part) for part in parts)
+
+
+def field_entry(field: FieldHelp, names: set[str], prefix: str = "") -> str:
+    "One field of a model, or of the `prefix` within it."
+    shown = {heading: escaped(text) for heading, text in facts(field).items()}
+    shown["Default"] = f"`{field.default}`"
+    if field.also_set_in:
+        shown["Can also be set in"] = _linked(", ".join(field.also_set_in), names)
+    lines = [f"- **{heading}:** {text}" for heading, text in shown.items()]
+    lines += [f"- **Restriction:** {_linked(text, names - {field.name})}." for text in field.refusals]
+    name = prefix + field.name
+    heading = f"## {escaped(name)} {{#{name.replace('.', '-')}}}"
+    return "\n\n".join([heading, escaped(field.meaning), "\n".join(lines)])
+
+
+def _variables(model: Any) -> str:
+    "The variables of a model's cubes, as a table."
+    example = model()
+    if model is inherit_nb.Lattice:
+        traits = import_module("inherit_nb.lattice.evolution_fields").TRAITS
+        measures = import_module("inherit_nb.lattice.measurements").BUILT_IN
+        example = model(types={"a": {}}, evolve=dict.fromkeys(traits, 0), record=list(measures))
+    rows = ["| Variable | Along | Unit | Meaning |", "|-----|---|---|--------|"]
+    for name, (dims, units, meaning) in example.declared_variables().items():
+        asked = "" if name in model.variables else " (only if the fields ask for it)"
+        rows.append(f"| `{name}` | {', '.join(dims)} | {escaped(units)} | {escaped(meaning)}{asked} |")
+    opening = "A cube holds these for every run and condition. A unit of 1 marks a pure number."
+    return "\n\n".join(["## What a run returns {#variables}", opening, "\n".join(rows)])
+
+
+def model_page(name: str) -> str:
+    "Every field of a model and of any group of fields within it, and what its runs return."
+    model = getattr(inherit_nb, name)
+    entries = [field_entry(field, set(model.model_fields)) for field in field_help(model).values()]
+    kinds = dict.fromkeys(field.annotation for field in model.model_fields.values())
+    for kind in kinds:
+        if inspect.isclass(kind) and hasattr(kind, "model_fields"):
+            entries += [field_entry(field, set(), f"{kind.__name__}.") for field in field_help(kind).values()]
+    return "\n\n".join([*entries, _variables(model)])
+
+
+def index_page() -> str:
+    "One line for each public name."
+    blocks = []
+    drawn = {name: thing for name, (thing, _) in figures().items()}
+    for title, page, things in (
+        ("Functions and classes", "functions", functions()),
+        ("Figures", "plots", drawn),
+    ):
+        rows = [
+            f"| [`{name}`](../reference/{page}.ipynb#{name}) | {escaped(sections(thing)[''].splitlines()[0])} |"
+            for name, thing in things.items()
+        ]
+        blocks += [f"## {title}", "\n".join(["| Name | Purpose |", "|--|------|", *rows])]
+    return "\n\n".join(blocks)
+
+
+PAGES: dict[str, Callable[[], str]] = {
+    "lattice": lambda: model_page("Lattice"),
+    "forage": lambda: model_page("Forage"),
+    "guild": lambda: model_page("Guild"),
+    "functions": functions_page,
+    "plots": plots_page,
+    "terms": terms_page,
+    "index": index_page,
+}
+MARKER = re.compile(r"<!-- The site puts the reference here: (\w+) -->")
+
+
+def fill(cell: Any) -> None:
+    "Replace each marker in a Markdown cell with the page that it names."
+    if cell.cell_type == "markdown":
+        cell.source = MARKER.sub(lambda marker: PAGES[marker[1]](), cell.source)

@@ -1,0 +1,43 @@
+"The generated part of the page of terms: the words that reports define, and every model's endpoints."
+
+import re
+
+import nbformat
+
+from inherit_nb.analysis.terms import TERMS
+from inherit_nb.core.paths import ROOT
+from inherit_nb.lattice.contest_endpoints import CONTEST_ENDPOINTS
+from inherit_nb.lattice.endpoints import ABOUT
+
+LATTICE_ENDPOINTS = ABOUT | CONTEST_ENDPOINTS
+NOTEBOOKS = {"Forage": "forage/11_endpoints.ipynb", "Guild": "guild/22_endpoints.ipynb"}
+
+
+def endpoint_table(model: str) -> str:
+    "The table of endpoints in a model's own notebook, with links that work from a reference page."
+    path = ROOT / "nbs" / NOTEBOOKS[model]
+    text = "\n\n".join(cell.source for cell in nbformat.read(path, 4).cells)
+    table = text[text.index("| Endpoint |") :].partition("\n\n")[0]
+    return re.sub(r"\]\((?!http)", f"](../{path.parent.name}/", table)
+
+
+def _anchor(term: str) -> str:
+    return re.sub(r"\W+", "_", term.replace("λ", "lambda").lower()).strip("_")
+
+
+def terms_page() -> str:
+    "The lattice's terms, then the endpoints. A term that is an endpoint is defined with the endpoints."
+    terms = {_anchor(term): (term, meaning) for term, meaning in TERMS.items()}
+    blocks = ["# Words of the lattice {#lattice-words}"]
+    for anchor, (term, meaning) in sorted(terms.items()):
+        if anchor not in LATTICE_ENDPOINTS:
+            blocks += [f"## {term} {{#{anchor}}}", meaning]
+    blocks.append("# Endpoints of the lattice {#endpoints}")
+    blocks.append("[`endpoints(cube)`](functions.ipynb#endpoints) computes these for every run.")
+    for name, (unit, description) in LATTICE_ENDPOINTS.items():
+        _, meaning = terms.get(name, (name, f"{description[0].upper()}{description[1:]}."))
+        blocks += [f"## {name} {{#{name}}}", meaning if unit == "1" else f"{meaning} Its unit is {unit}."]
+    blocks.append("# Endpoints of the other models {#other-endpoints}")
+    for model in NOTEBOOKS:
+        blocks += [f"## {model} endpoints {{#{model.lower()}-endpoints}}", endpoint_table(model)]
+    return "\n\n".join(blocks)
