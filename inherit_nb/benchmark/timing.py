@@ -112,6 +112,35 @@ def _lattice_rows(directed: Lattice) -> list[Row]:
         ("dies, longer", "engine", dying.replace(sweeps=4 * sweeps), 3),
     ]
 
+# %% ../../nbs/benchmark/02_timing.ipynb #b1486e83
+def _mostly_best(rest: float, harvest: float, divide: float, u: float) -> int:
+    if u < 0.05:
+        return int(60 * u)
+    if rest == harvest == divide:
+        return int(3 * (u - 0.05) / 0.95)
+    return 0 if rest > max(harvest, divide) else 1 if harvest >= divide else 2
+
+
+def _towards_reward(value: float, reward: float, rate: float) -> float:
+    return value + rate * (reward - value)
+
+
+def _extension_rows(sweeps: int) -> list[Row]:
+    "One population without any extension, and then with each."
+    extensions: dict[str, dict[str, Any]] = {
+        "no extension": {},
+        "two types": {"types": {"a": {}, "b": {"writeback": 1}}, "start_shares": {"a": 0.5, "b": 0.5}},
+        "evolving writeback": {"evolve": {"writeback": 0.05}},
+        "evolving learning rate": {"evolve": {"learning_rate": 0.02}},
+        "switching": {"switching": {"duration": 100, "fields": {"harvest_cost": 0.1}}},
+        "own choose": {"choose": _mostly_best},
+        "own learn": {"learn": _towards_reward},
+    }
+    return [
+        (label, "engine", Lattice(writeback=0.5, sweeps=sweeps, **own), 1)
+        for label, own in extensions.items()
+    ]
+
 # %% ../../nbs/benchmark/02_timing.ipynb #625e77ad
 def _other_rows(directed: Lattice) -> list[Row]:
     guild = Guild(tasks=TOYS, validation=200, stream="steady")
@@ -151,11 +180,11 @@ def _slow_rows(directed: Lattice, many: int, paper_seeds: int) -> list[Row]:
         ("paper", "paper", directed, paper_seeds),
     ]
 
-# %% ../../nbs/benchmark/02_timing.ipynb #87a28100
+# %% ../../nbs/benchmark/02_timing.ipynb #795159de
 def suite(sweeps: int, many: int, paper_seeds: int, first_seed: int) -> dict[str, Timing]:
     "All the measurements. The slow ones are made in the first round only."
     directed = Lattice(step_norm=Q, quota=512, sweeps=sweeps)
-    every_round = _lattice_rows(directed) + _other_rows(directed)
+    every_round = _lattice_rows(directed) + _extension_rows(sweeps) + _other_rows(directed)
     return {
         label: Timing(measure=measure, subject=c, runs=runs, only_seed=only_seed)
         for rows, only_seed in [(every_round, None), (_slow_rows(directed, many, paper_seeds), first_seed)]
