@@ -275,6 +275,98 @@ def test_the_leader_may_have_another_seed():
     assert not np.allclose(norms, run(seed=2, quota=10).updates()[:, 1])
 
 
+def measured(seed=0, **fields):
+    return Lattice(**BASE | fields).run(seed)
+
+
+@means("types", "start_shares")
+def test_a_birth_follows_the_parents_type():
+    types = {"darwin": {"writeback": 0}, "lamarck": {}}
+    assert measured(types=types)["updates"] == 0  # all are of the first type
+    simulation = run(types=types, start_shares={"darwin": 0.5, "lamarck": 0.5}, sweeps=100)
+    kinds, has_inherited = living_types(simulation), living(simulation, "inherited").any((1, 2))
+    assert has_inherited[kinds == 1].any() and not has_inherited[kinds == 0].any()
+    shares = measured(size=40, sweeps=1, types=types, start_shares={"darwin": 0.8, "lamarck": 0.2})
+    assert shares["type_share"][0] == approx([0.8, 0.2], abs=0.04)
+
+
+def living_types(simulation):
+    return simulation.world.type[simulation.world.energy > 0]
+
+
+@means("introduce")
+def test_an_introduction_comes_after_the_sample():
+    types, introduce = {"a": {}, "b": {}, "c": {}}, {2: {"b": 0.3, "c": 0.5}}
+    shares = measured(**STILL, size=40, sweeps=4, types=types, introduce=introduce)["type_share"]
+    assert list(shares[2]) == [1, 0, 0] and shares[3] == approx([0.2, 0.3, 0.5], abs=0.04)
+
+
+@means("evolve")
+def test_traits_mutate_at_birth():
+    rich = {"size": 40, "start_occupancy": 0.1, "start_energy": 3, "writeback": 0.5, "mortality": 0}
+    evolve = {"writeback": 0.05, "marker": 0.1, "learning_rate": 0.01}
+    simulation, found = run(1, **rich, evolve=evolve), measured(**rich, sweeps=1, evolve=evolve)
+    for trait, start in {"writeback": 0.5, "marker": 0.5, "learning_rate": 0.2}.items():
+        values = getattr(simulation.world, trait)[simulation.world.energy > 0]
+        assert np.sqrt(np.mean((values[values != start] - start) ** 2)) == approx(evolve[trait], rel=0.3)
+        assert found[f"mean_{trait}"] == approx([start, values.mean()])
+        assert found[f"sd_{trait}"] == approx([0, values.std()])
+
+
+@means("writeback_cost")
+def test_the_child_pays_for_writeback():
+    rich = {"size": 40, "start_occupancy": 0.1, "start_energy": 3, "mortality": 0}
+    energy = run(1, **rich, writeback=0.5, writeback_cost=0.4).world.energy
+    assert np.isclose(energy, 1.44 * 0.8).any() and np.isclose(energy, 1.44).any()
+
+
+@means("switching")
+def test_switching_flips_with_the_chance_that_its_duration_gives():
+    def resource(world):
+        return world.resource[0]
+
+    fields = {**STILL, "size": 3, "start_resource": 0, "harvest_size": 0, "regrowth": 0, "sweeps": 2000}
+    free = dict.fromkeys(["rest_cost", "harvest_cost", "divide_cost"], 0)
+    switching = {"duration": 10, "fields": {"regrowth": 1e-4}}
+    switched = np.diff(measured(**fields, **free, switching=switching, record=resource)["resource"]) > 0
+    assert np.diff(switched).mean() == approx(1 / 10, abs=0.02) and switched.mean() == approx(0.5, abs=0.1)
+
+
+@means("landscape")
+def test_a_landscape_scales_regrowth_by_row_and_column():
+    factors = np.arange(144).reshape(12, 12) / 10
+    resource = run(2, landscape=factors, start_resource=0, harvest_size=0).world.resource
+    assert_allclose(resource.reshape(12, 12), np.minimum(1, 2 * 0.06 * factors))
+
+
+@means("neighbourhood")
+def test_a_random_neighbourhood_has_no_geometry():
+    def share_nearby(neighbourhood):
+        rows_apart = (run(0, neighbourhood=neighbourhood).world.neighbours // 12).T - np.arange(144) // 12
+        return np.isin(rows_apart % 12, [11, 0, 1]).mean()
+
+    assert share_nearby("moore") == 1 and share_nearby("random") == approx(0.25, abs=0.07)
+
+
+@means("lesson")
+def test_a_lesson_is_sized_and_directed_as_any_step():
+    def harvest_more(step, parent, rng):
+        step[70, 1] = 2.0
+
+    step, rotated = (
+        only_step(lesson=harvest_more, step_norm=0.3, direction=d) for d in ("directed", "rotated")
+    )
+    assert step[70, 1] == approx(0.3) and np.count_nonzero(step) == 1
+    assert norm(rotated[70]) == approx(0.3) and np.count_nonzero(rotated) == 3
+
+
+@means("choose", "learn", "record")
+def test_a_users_choice_and_update():
+    rules = {"choose": lambda rest, harvest, divide, u: 1, "learn": lambda value, reward, rate: reward + rate}
+    assert visited_once(1, **rules) == approx((1.92, 0.5, 0.42 + 0.2))
+    assert set(measured(**STILL, **rules, sweeps=5, record="harvest_share")["harvest_share"][1:]) == {1}
+
+
 @pytest.mark.slow  # so that it does not get in the way of trying out a new field
 def test_every_field_has_a_test_of_its_meaning():
     assert not set(Lattice.model_fields) - TESTED, "add a test to this file, marked with @means"
