@@ -12,13 +12,14 @@ from typing import Any
 
 from ..core.errors import InputError, require_known
 
-# %% ../../nbs/lattice/32_combinations.ipynb #4b600f78
+# %% ../../nbs/lattice/32_combinations.ipynb #8b569513
 def faults_anywhere(faults: Callable[[Any], Iterable[str]], stage: Any) -> list[str]:
     "The `faults` of one stage of a run or, if it has none, of its first world and type that has any."
     if found := list(faults(stage)):
         return found
     worlds = {"": {}} if stage.switching is None else {"": {}, "switching: ": stage.switching.fields}
-    types = {"": {}} | {f"types: {name}: ": own for name, own in stage.types.items()}
+    types: dict[str, Any] = {"": {}}
+    types |= {f"types: {name}: ": own for name, own in stage.types.items()}
     for world, switched in worlds.items():
         for kind, own in types.items():
             if switched or own:

@@ -54,10 +54,10 @@ def recorded(c: Parameters, view: View) -> dict[str, Any]:
             raise RunError(f"record: {name} must return one number (got {value!r:.80} at sweep {view.time})")
     return found
 
-# %% ../../nbs/lattice/35_measured_run.ipynb #99352dba
+# %% ../../nbs/lattice/35_measured_run.ipynb #6f2a7ebe
 def is_decided(c: Parameters, t: int, shares: np.ndarray) -> bool:
     "Whether no contest is left at the sample of sweep `t`, and none is to come."
-    return t > max(c.introduce, default=-1) and np.count_nonzero(shares) <= 1
+    return t > max(c.introduce, default=-1) and int(np.count_nonzero(shares)) <= 1
 
 # %% ../../nbs/lattice/35_measured_run.ipynb #7f8705e7
 class MeasuredRun(Simulation):
