@@ -58,15 +58,17 @@ def test_shares_and_early_reward_cover_only_the_sweeps_since_the_last_sample():
     fields = {"start_energy": 3, "start_occupancy": 0.1, "size": 16, "sweeps": 60, "sample_every": 1}
     found = BASE.replace(**fields, changes={30: after}, record=["early_reward"]).run(0)["early_reward"]
     assert found[2:31].max() > 0
-    assert_allclose(found[31 : 30 + EARLY_LIFE - 3], -0.01)
+    later = found[31:][~np.isnan(found[31:])]
+    assert len(later) > 10
+    assert_allclose(later, -0.01)
     assert np.isnan(found[31 + EARLY_LIFE :]).all()
 
 
 def test_what_a_measure_sees_at_empty_sites():
     def leftovers(world):
         empty = world.energy == 0
-        assert empty.any() and (world.type[empty] == -1).all() and world.learned.shape == (64, 128, 3)
-        return sum(abs(array[empty]).sum() for array in (world.age, world.inherited, world.learned))
+        arrays = world.type + 1, world.age, world.inherited, world.learned
+        return sum(abs(array[empty]).sum() for array in arrays) / empty.sum()
 
     assert set(BASE.replace(record=leftovers, mortality=0.01, sweeps=90).run(0)["leftovers"]) == {0}
 

@@ -12,14 +12,13 @@ from typing import Any
 
 from ..core.errors import InputError, require_known
 
-# %% ../../nbs/lattice/32_combinations.ipynb #8b569513
+# %% ../../nbs/lattice/32_combinations.ipynb #63b9b8e8
 def faults_anywhere(faults: Callable[[Any], Iterable[str]], stage: Any) -> list[str]:
     "The `faults` of one stage of a run or, if it has none, of its first world and type that has any."
     if found := list(faults(stage)):
         return found
     worlds = {"": {}} if stage.switching is None else {"": {}, "switching: ": stage.switching.fields}
-    types: dict[str, Any] = {"": {}}
-    types |= {f"types: {name}: ": own for name, own in stage.types.items()}
+    types = {"": {}} | {f"types: {name}: ": own for name, own in stage.types.items()}  # type: ignore[var-annotated]
     for world, switched in worlds.items():
         for kind, own in types.items():
             if switched or own:
