@@ -23,6 +23,7 @@ from inherit_nb import (
     simulate,
     verify,
 )
+from inherit_nb.lattice.endpoints import outcomes
 from inherit_nb.run.store import key_of
 
 TWO = {"types": {"b": {}, "a": {"writeback": 0}}}
@@ -38,7 +39,8 @@ def rest(rest, harvest, divide, u):
 
 
 def fading(step, parent, rng, decay=0.1):
-    step[:] = parent.learned - (1 + decay) * parent.inherited
+    for i in range(step.size):
+        step.flat[i] = parent.learned.flat[i] - (1 + decay) * parent.inherited.flat[i]
 
 
 def above(world, level=2.0):
@@ -189,6 +191,7 @@ def test_a_cube_has_only_the_variables_that_its_design_uses(cube):
     assert "type" not in bare.dims and "fixed" not in endpoints(bare)
     assert cube.type_share.dims == ("run", "time", "type", "condition") and list(cube.type) == ["z", "a"]
     assert cube[list(further)].sel(condition="bare").count().to_array().sum() == 0
+    assert (outcomes(endpoints(cube), np.array([0, 400])).sum("outcome") == 3).all()
     assert (cube.poor.units, cube.poor.description) == ("individuals", "How many are rich")
 
 

@@ -140,10 +140,13 @@ def occupancy_endpoints(
     ends = xr.Dataset(data, at_start.coords).assign_coords(cap=("condition", caps))
     return ends.assign_attrs(cube.attrs, threshold=threshold).squeeze(single)
 
-# %% ../../nbs/lattice/13_endpoints.ipynb #ff7a74ed
+# %% ../../nbs/lattice/13_endpoints.ipynb #f8d3bcf9
 def outcomes(ends: xr.Dataset, times: np.ndarray) -> xr.DataArray:
     "The number of runs established, still waiting and extinct at each of `times`."
-    t, coords = xr.DataArray(times, coords={"time": times}), ends.drop_dims("run").coords
+    t, coords = (
+        xr.DataArray(times, coords={"time": times}),
+        ends.drop_dims(["run", "type"], errors="ignore").coords,
+    )
     ends = ends.reset_coords(drop=True)  # xarray would compare every field at every operation
     established = ((ends.established == 1) & (ends.capped_time <= t)).sum("run")
     extinct = ((ends.failed == 1) & (ends.failure_time <= t)).sum("run")
