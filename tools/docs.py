@@ -10,6 +10,7 @@ from fastcore.nbio import NbCell
 
 from inherit_nb.core.paths import ROOT
 from inherit_nb.study.report import headline_first
+from tools.finish_site import downloads
 
 
 class committed_report:
@@ -27,7 +28,9 @@ class committed_report:
         title, *rest = headline_first([cell for cell in report.cells if cell.cell_type != "raw"])
         heading, _, text = title["source"].partition("\n")
         front = nbformat.v4.new_raw_cell(f"---\ntitle: {json.dumps(heading[2:])}\ncode-fold: true\n---")
-        page = [front, {**title, "source": text}, *rest]
+        links = [f"[{name}]({path.stem}/{name}){{download={name}}}" for name in downloads(path.stem)]
+        files = f"## Downloads\n\nThe runs, the tables and the figures of this page: {', '.join(links)}."
+        page = [front, {**title, "source": text}, *rest, nbformat.v4.new_markdown_cell(files)]
         self.nb.cells = [NbCell(i, {**cell, "directives_": {}}) for i, cell in enumerate(page)]
 
 
