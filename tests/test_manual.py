@@ -81,6 +81,11 @@ def test_a_public_name_explains_its_arguments_and_result_and_has_an_example(name
     assert set(re.findall(r"\w+", " ".join(heads))) == set(inspect.signature(thing).parameters)
 
 
+def test_only_examples_that_need_a_cluster_or_an_experiment_are_not_run():
+    skipped = {name for name, thing in PUBLIC.items() if not reference.stands_alone(thing)}
+    assert skipped == {"cluster", "Experiment", "Report"}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLIC)
 def test_an_example_runs_as_it_stands(name, tmp_path, monkeypatch):
@@ -88,7 +93,9 @@ def test_an_example_runs_as_it_stands(name, tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     for thing in PUBLIC[name], *reference.methods(PUBLIC[name]).values():
-        exec(reference.example(thing), {"__name__": "__main__"})
+        code = compile(reference.example(thing), name, "exec")
+        if reference.stands_alone(thing):
+            exec(code, {"__name__": "__main__"})
     plt.close("all")
 
 

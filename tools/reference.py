@@ -4,7 +4,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable
-from doctest import DocTestParser
+from doctest import SKIP, DocTestParser
 from importlib import import_module
 from typing import Any
 
@@ -62,7 +62,13 @@ def items(section: str) -> list[tuple[str, str, str]]:
 
 def example(thing: Any) -> str:
     "The code of a docstring's example, without the prompts."
-    return "".join(line.source for line in DocTestParser().get_examples(thing.__doc__ or ""))
+    code = "".join(line.source for line in DocTestParser().get_examples(thing.__doc__ or ""))
+    return re.sub(r" *# doctest: .*", "", code)
+
+
+def stands_alone(thing: Any) -> bool:
+    "Whether an example runs anywhere. One that needs a cluster or an experiment has lines marked `+SKIP`."
+    return not any(line.options.get(SKIP) for line in DocTestParser().get_examples(thing.__doc__ or ""))
 
 
 def escaped(text: str) -> str:
