@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from distributed import LocalCluster
 
 from inherit_nb import (
     InputError,
@@ -22,7 +23,9 @@ from inherit_nb import (
     verify,
 )
 from inherit_nb.run.cube import blank_cube, levels
+from inherit_nb.run.export import stored_cubes
 from inherit_nb.run.specs import field_coordinates, varying
+from inherit_nb.study.cluster import cluster
 
 SMALL = Lattice(size=6, sweeps=40, sample_every=10)
 RIVALS = {"darwin": {"writeback": 0}, "lamarck": {}}
@@ -119,3 +122,38 @@ def test_a_constant_is_swept_saved_and_put_back(tmp_path):
     xr.testing.assert_identical(merge([cube.isel(condition=[0]), cube.isel(condition=[1])]), cube)
     with pytest.raises(InputError, match="did you mean 'factor'"):
         grid(SMALL.replace(direction=scaled), **{"direction.facter": [2.0]})
+
+
+def crowd(world, least=0.0):
+    "Individuals with more than the least energy."
+    return (world.energy > least).sum()
+
+
+def mixed_design():
+    even = {"darwin": 0.5, "lamarck": 0.5}
+    return {
+        "plain": SMALL,
+        "rivals": SMALL.replace(types=RIVALS, start_shares=even, switching=SEASONS),
+        "others": SMALL.replace(types={"weismann": {}, "darwin": {}}, evolve={"marker": 0.1}),
+        "counted": SMALL.replace(record={"crowd": partial(crowd, least=1.0), "age": "mean_age"}),
+    }
+
+
+@pytest.mark.slow
+def test_types_traits_and_records_through_dask_the_store_and_files(tmp_path):
+    design = mixed_design()
+    cube = simulate(design, [0, 1], progress=False)
+    assert list(cube.type.values) == ["darwin", "lamarck", "weismann"]
+    assert cube.type_share.count(["run", "time"]).values.tolist() == [[0, 10, 10, 0], [0, 10, 0, 0], [0, 0, 10, 0]]
+    with LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1") as local:
+        with cluster(local.scheduler_address) as executor:
+            simulate(design, [1], executor=executor, store=tmp_path, progress=False)
+    xr.testing.assert_identical(simulate(design, [0, 1], store=tmp_path, progress=False), cube)
+    save(cube, tmp_path / "cube.nc")
+    parts = [simulate({label: c}, [0, 1], progress=False) for label, c in design.items()]
+    xr.testing.assert_identical(merge(parts), load(tmp_path / "cube.nc"))
+    assert conditions(cube, crowd=crowd) == design
+    assert verify(cube, "all", progress=False, crowd=crowd)
+    assert not verify(cube.assign(crowd=cube.crowd + 1), "all", progress=False, crowd=crowd)
+    (exported,) = [one for _, one in stored_cubes(tmp_path) if "crowd" in one]
+    assert exported.crowd.dims == cube.crowd.dims

@@ -1,0 +1,72 @@
+"The `sweep` experiment with cases, dotted names and other models."
+
+import pandas as pd
+import pytest
+from conftest import run
+
+from inherit_nb import conditions, load
+
+pytestmark = pytest.mark.slow
+
+MODEL = """
+import numpy as np
+from inherit_nb import Condition, Variable
+
+
+class Dice(Condition):
+    sides: int
+    bonus: float = 0
+    variables = {"score": Variable((), "points", "a throw and the bonus")}
+
+    def run(self, seed):
+        return {"score": np.random.default_rng(seed).integers(self.sides) + self.bonus}
+"""
+
+
+def sweep(folder, text, *more):
+    (folder / "s.yaml").write_text(text, encoding="utf-8")
+    return run("run", "sweep", "-f", "s.yaml", "-p", "seeds", 3, "--out", "out", *more, cwd=folder)
+
+
+def test_cases_crossed_with_a_field(tmp_path):
+    (tmp_path / "worlds.csv").write_bytes("Label;Regrowth;Quota\r\nrich;0,1;8\r\npoor;;16\r\n".encode("utf-8-sig"))
+    text = "cases: worlds.csv\nbase: {size: 8, sweeps: 800, releases: [0, 100]}\nvary: {writeback: [0.1, 1]}"
+    answer = sweep(tmp_path, text).splitlines()[-2]
+    design = conditions(load(tmp_path / "out" / "cube.nc"))
+    assert [(c.regrowth, c.quota, c.writeback) for c in design.values()] == [
+        (0.1, 8, 0.1),
+        (0.1, 8, 1),
+        (0.06, 16, 0.1),
+        (0.06, 16, 1),
+    ]
+    assert list(pd.read_csv(tmp_path / "out" / "effects-auc.csv").iloc[:, 0]) == [
+        f"({world}, writeback=1) − ({world}, writeback=0.1)" for world in ("rich", "poor")
+    ]
+    assert answer in run("run", "sweep", "-p", "cube", "out/cube.nc", "--out", "again", cwd=tmp_path)
+
+
+def test_cases_of_an_own_model(tmp_path):
+    (tmp_path / "dice.py").write_text(MODEL, encoding="utf-8")
+    (tmp_path / "dice.csv").write_text("label,sides,bonus\nplain,1,\nloaded,1,10\n", encoding="utf-8")
+    text = sweep(tmp_path, "model: dice.py\ncases: dice.csv")
+    assert "“loaded” came highest: its mean score is 10 points, against 0 points" in text
+
+
+def test_parts_of_fields(tmp_path):
+    lines = [
+        "base:",
+        "  size: 8",
+        "  sweeps: 800",
+        "  regrowth: 0.2",
+        "  types: {lamarck: {}, darwin: {writeback: 0}}",
+        "  switching: {fields: {harvest_cost: 0.1}}",
+        "vary:",
+        "  start_shares: {few: {lamarck: 0, darwin: 1}, many: {lamarck: 1, darwin: 0}}",
+        "  Switching.duration: [50, 200]",
+        "endpoint: final_share lamarck",
+    ]
+    assert "“many, switching.duration=50” came highest, level with 1 more" in sweep(tmp_path, "\n".join(lines))
+    runs = pd.read_csv(tmp_path / "out" / "runs.csv")
+    assert runs["switching.duration"].tolist() == ([50] * 3 + [200] * 3) * 2
+    assert runs["final_share lamarck"].tolist() == [0] * 6 + [1] * 6
+    assert (tmp_path / "out" / "heat-map.pdf").exists()
