@@ -64,6 +64,19 @@ def test_cube_of_format_1_with_marks_and_literals():
     assert endpoints(cube).auc.notnull().all()  # the marks in the file still fit its specs
 
 
+def test_cube_of_format_1_with_names_along_an_axis():
+    "Its conditions return different variables, and one of them is recorded by a function with a constant."
+    cube = load(FIXTURES / "cube-1-types.nc")
+    assert list(cube.type.values) == ["lamarck", "darwin"]
+    assert cube.type_share.sel(run=0, time=0, condition="rivals").values.tolist() == [0, 1]
+    assert cube.type_share.sel(condition="counted").isnull().all()
+    assert cube.constant.sel(condition="counted").values.tolist() == [[2.5] * 5] * 2
+    assert select(cube, **{"record.constant.value": 2.5}).condition.item() == "counted"
+    rivals = conditions(cube.sel(condition=["rivals"]))["rivals"]
+    assert list(rivals.types) == ["lamarck", "darwin"] and rivals.switching.duration == 10
+    assert (endpoints(cube).final_share.sel(type="darwin", condition="rivals") == 1).all()
+
+
 def test_store_of_format_1(tmp_path):
     cube = load(FIXTURES / "cube-1.nc")
     with closing(Store(shutil.copytree(FIXTURES / "store-1", tmp_path / "store"))) as store:

@@ -144,10 +144,14 @@ def test_types_traits_and_records_through_dask_the_store_and_files(tmp_path):
     design = mixed_design()
     cube = simulate(design, [0, 1], progress=False)
     assert list(cube.type.values) == ["darwin", "lamarck", "weismann"]
-    assert cube.type_share.count(["run", "time"]).values.tolist() == [[0, 10, 10, 0], [0, 10, 0, 0], [0, 0, 10, 0]]
-    with LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1") as local:
-        with cluster(local.scheduler_address) as executor:
-            simulate(design, [1], executor=executor, store=tmp_path, progress=False)
+    assert cube.type_share.count(["run", "time"]).values.tolist() == [
+        [0, 10, 10, 0],
+        [0, 10, 0, 0],
+        [0, 0, 10, 0],
+    ]
+    local = LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
+    with local, cluster(local.scheduler_address) as executor:
+        simulate(design, [1], executor=executor, store=tmp_path, progress=False)
     xr.testing.assert_identical(simulate(design, [0, 1], store=tmp_path, progress=False), cube)
     save(cube, tmp_path / "cube.nc")
     parts = [simulate({label: c}, [0, 1], progress=False) for label, c in design.items()]

@@ -29,9 +29,11 @@ def sweep(folder, text, *more):
 
 
 def test_cases_crossed_with_a_field(tmp_path):
-    (tmp_path / "worlds.csv").write_bytes("Label;Regrowth;Quota\r\nrich;0,1;8\r\npoor;;16\r\n".encode("utf-8-sig"))
+    (tmp_path / "worlds.csv").write_bytes(
+        "Label;Regrowth;Quota\r\nrich;0,1;8\r\npoor;;16\r\n".encode("utf-8-sig")
+    )
     text = "cases: worlds.csv\nbase: {size: 8, sweeps: 800, releases: [0, 100]}\nvary: {writeback: [0.1, 1]}"
-    answer = sweep(tmp_path, text).splitlines()[-2]
+    answer = next(line for line in sweep(tmp_path, text).splitlines() if line.startswith("Of 4"))
     design = conditions(load(tmp_path / "out" / "cube.nc"))
     assert [(c.regrowth, c.quota, c.writeback) for c in design.values()] == [
         (0.1, 8, 0.1),
@@ -65,7 +67,9 @@ def test_parts_of_fields(tmp_path):
         "  Switching.duration: [50, 200]",
         "endpoint: final_share lamarck",
     ]
-    assert "“many, switching.duration=50” came highest, level with 1 more" in sweep(tmp_path, "\n".join(lines))
+    assert "“many, switching.duration=50” came highest, level with 1 more" in sweep(
+        tmp_path, "\n".join(lines)
+    )
     runs = pd.read_csv(tmp_path / "out" / "runs.csv")
     assert runs["switching.duration"].tolist() == ([50] * 3 + [200] * 3) * 2
     assert runs["final_share lamarck"].tolist() == [0] * 6 + [1] * 6
