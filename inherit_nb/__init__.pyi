@@ -29,4 +29,5 @@ from .lattice.audit import audit as audit
 from .study.model_files import load_model as load_model
 
 __version__: str
+_HOME: dict[str, str]
 __all__ = ['Condition', 'Forage', 'Guild', 'InputError', 'Lattice', 'RunError', 'Variable', 'audit', 'cases', 'conditions', 'contrast', 'endpoints', 'equivalence', 'grid', 'holm', 'interaction', 'load', 'load_model', 'merge', 'phylogeny', 'sample', 'save', 'seeds_needed', 'select', 'simulate', 'trace', 'verify']

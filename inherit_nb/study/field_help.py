@@ -19,9 +19,9 @@ from pydantic.fields import FieldInfo
 
 from .refusals import refusals
 
-# %% ../../nbs/study/31_field_help.ipynb #fb503b52
+# %% ../../nbs/study/31_field_help.ipynb #38c3ab96
 def _limits(metadata: Any) -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for item in metadata:
         if isinstance(item, FieldInfo):
             found |= _limits(item.metadata)
