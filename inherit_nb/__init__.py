@@ -31,6 +31,8 @@ _HOMES = {
     "lattice.phylogeny": ["phylogeny"],
     "lattice.audit": ["audit"],
     "study.model_files": ["load_model"],
+    "analysis.explore": ["explore"],
+    "analysis.publishing": ["effect_frame", "effect_latex"],
 }
 _HOME = {name: home for home, names in _HOMES.items() for name in names}
 globals()["__all__"] = sorted(_HOME)  # nbdev writes an `__all__` of its own above this cell

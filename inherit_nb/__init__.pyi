@@ -27,7 +27,10 @@ from .lattice.trace import trace as trace
 from .lattice.phylogeny import phylogeny as phylogeny
 from .lattice.audit import audit as audit
 from .study.model_files import load_model as load_model
+from .analysis.explore import explore as explore
+from .analysis.publishing import effect_frame as effect_frame
+from .analysis.publishing import effect_latex as effect_latex
 
 __version__: str
 _HOME: dict[str, str]
-__all__ = ['Condition', 'Forage', 'Guild', 'InputError', 'Lattice', 'RunError', 'Variable', 'audit', 'cases', 'conditions', 'contrast', 'endpoints', 'equivalence', 'grid', 'holm', 'interaction', 'load', 'load_model', 'merge', 'phylogeny', 'sample', 'save', 'seeds_needed', 'select', 'simulate', 'trace', 'verify']
+__all__ = ['Condition', 'Forage', 'Guild', 'InputError', 'Lattice', 'RunError', 'Variable', 'audit', 'cases', 'conditions', 'contrast', 'effect_frame', 'effect_latex', 'endpoints', 'equivalence', 'explore', 'grid', 'holm', 'interaction', 'load', 'load_model', 'merge', 'phylogeny', 'sample', 'save', 'seeds_needed', 'select', 'simulate', 'trace', 'verify']

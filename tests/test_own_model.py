@@ -85,6 +85,17 @@ def test_a_report_of_a_model_without_endpoints():
     assert [effect.estimate for effect in effects["final height oak"].values()] == [2]
 
 
+def test_a_report_of_a_contest_that_stops_at_fixation():
+    types = {"a": {}, "b": {"writeback": 0}}
+    contest = Lattice(size=5, sweeps=400, sample_every=50, types=types, start_shares={"a": 0.5, "b": 0.5})
+    report = Report(kept := Kept(grid(contest.replace(stop="fixed"), regrowth=[0.2, 0.5])))
+    report.curves("type_share")
+    report.outcomes("final_share")
+    effects = report.effects(against_first(kept.cube))
+    assert list(kept.captions) == ["type-share-a", "type-share-b", "outcomes", "effects"]
+    assert "final_share a" in effects and "auc" not in effects
+
+
 def test_a_part_of_a_saved_cube_is_as_if_simulated_alone():
     base = Lattice(size=6, sweeps=50, sample_every=10)
     lattices = {"plain": base, "recorded": base.replace(record={"mean": "mean_energy"})}

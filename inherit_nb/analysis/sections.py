@@ -70,7 +70,7 @@ def compare(values: xr.DataArray, labels: tuple[str, ...], **options: Any) -> Ef
     function: Any = contrast if len(labels) == 2 else interaction
     return function(values, *labels, **options)
 
-# %% ../../nbs/analysis/12_sections.ipynb #47240a51
+# %% ../../nbs/analysis/12_sections.ipynb #9f1c5de4
 class Report:
     """The standard sections of a report, for any model. Each method shows one and keeps its files.
 
@@ -102,29 +102,78 @@ class Report:
         self.has_lattice_outcomes = _has_lattice_outcomes(self.cube, self.ends)
 
     def terms(self, *names: str) -> None:
-        "Plain definitions of some terms."
+        """Plain definitions of some terms.
+
+        Parameters
+        ----------
+        *names : str
+            Terms of the lattice model, such as `"sweep"` or `"capped time"`.
+        """
         show_terms(*names)
 
     def curves(self, *names: str, **layout: Any) -> None:
-        "Results over time: by default all, or on the lattice occupancy and outcomes. `layout` goes to `panels`."
+        """Results over time, as figures.
+
+        Parameters
+        ----------
+        *names : str
+            The cube's variables to draw. By default all, or on the lattice occupancy and outcomes.
+        **layout
+            `by`, the labels in each panel under its title, and `columns`, the panels in a row.
+        """
         _curves(self, names, layout)
 
     def outcomes(self, *names: str) -> None:
-        "How each condition ended, as a figure and a table: in the named `measures`, or the usual ones."
+        """How each condition ended, as a figure and a table.
+
+        Parameters
+        ----------
+        *names : str
+            The measures to show. By default all, or on the lattice establishment, extinction and AUC.
+        """
         _outcomes(self, names)
 
     def effects(
         self, pairs: Pairs, name: str = "effects", measures: tuple[str, ...] | None = None
     ) -> dict[str, dict[str, Effect]]:
-        "Some comparisons, by default in all measures, or on the lattice in capped time and AUC. Returns them."
+        """Some comparisons, as a figure and a table for each measure.
+
+        Parameters
+        ----------
+        pairs : dict
+            Under each title, two labels for a minus b, or four for (a − b) minus (c − d).
+        name : str
+            The start of the files' names.
+        measures : tuple of str, optional
+            What to compare. By default all measures, or on the lattice capped time and AUC.
+
+        Returns
+        -------
+        dict
+            For each measure, the effects under their titles.
+        """
         return _effects(self, pairs, name, measures)
 
     def sensitivity(self, a: str, b: str, name: str = "sensitivity") -> None:
-        "On the lattice: how the difference in capped time, a minus b, depends on horizon and threshold."
+        """On the lattice: how the difference in capped time, a minus b, depends on horizon and threshold.
+
+        Parameters
+        ----------
+        a, b : str
+            The labels of the two conditions.
+        name : str
+            The figure's name.
+        """
         _sensitivity(self, a, b, name)
 
     def ledger(self, *names: str) -> None:
-        "The mean of some single numbers that runs return, such as what they spent."
+        """The mean of some single numbers that runs return, such as what they spent.
+
+        Parameters
+        ----------
+        *names : str
+            The cube's variables to show, such as `"updates"`.
+        """
         _ledger(self, names)
 
     def claims(self) -> str:

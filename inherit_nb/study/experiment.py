@@ -46,7 +46,7 @@ from inherit_nb.study.results import (
 from .stage import Stage
 from .turns import Request, turn
 
-# %% ../../nbs/study/01_experiment.ipynb #4572073f
+# %% ../../nbs/study/01_experiment.ipynb #7969c85a
 class Experiment:
     """One execution of an experiment notebook: its parameters, runs, figures and tables.
 
@@ -87,7 +87,22 @@ class Experiment:
     def simulate(
         self, design: Design, first_seeds: Mapping[str, int] | None = None, timed: bool = False
     ) -> xr.Dataset:
-        "The cube of `design`: loaded if the parameter `cube` is set, and otherwise simulated."
+        """The cube of `design`: loaded if the parameter `cube` is set, and otherwise simulated.
+
+        Parameters
+        ----------
+        design : dict
+            Conditions under their labels. Each is run with the notebook's `seeds` and `first_seed`.
+        first_seeds : dict, optional
+            A first seed for each label, in place of `first_seed`.
+        timed : bool
+            Whether the runs measure this machine. They then bypass the store, and run one at a time.
+
+        Returns
+        -------
+        xarray.Dataset
+            The cube, which is also kept as `experiment.cube`.
+        """
         use_style()
         design = checked_design(design)
         cube = (
@@ -106,22 +121,54 @@ class Experiment:
         return paper_for(self.name, self.cube)
 
     def figure(self, name: str, caption: str = "") -> None:
-        "Show the current figure above its caption, and keep it as `name`.pdf."
+        """Show the current figure above its caption, and keep it as `name`.pdf.
+
+        Parameters
+        ----------
+        name : str
+            The file's name, without its ending. A name that is taken gets a number.
+        caption : str
+            Words to show beneath it.
+        """
         show_figure(caption, pdf=self.stage.new_file(name, ".pdf"))
 
     def table(self, name: str, table: pd.DataFrame) -> None:
-        "Keep a table, with its index, as `name`.csv."
+        """Keep a table, with its index, as `name`.csv.
+
+        Parameters
+        ----------
+        name : str
+            The file's name, without its ending. A name that is taken gets a number.
+        table : pandas.DataFrame
+            The table.
+        """
         self.stage.new_file(name, ".csv").write_bytes(csv_bytes(table))
 
     def show(self, name: str, table: pd.DataFrame, caption: str = "") -> None:
-        "Show a table above its caption, and keep it as `name`.csv."
+        """Show a table above its caption, and keep it as `name`.csv.
+
+        Parameters
+        ----------
+        name : str
+            The file's name, without its ending. A name that is taken gets a number.
+        table : pandas.DataFrame
+            The table.
+        caption : str
+            Words to show beneath it.
+        """
         self.table(name, table)
         show(table)
         if caption:
             say(caption, small=True)
 
     def finish(self, headline: str) -> None:
-        "State the answer to the notebook's title, and write everything to the output folder."
+        """State the answer to the notebook's title, and write everything to the output folder.
+
+        Parameters
+        ----------
+        headline : str
+            The answer, in a few plain sentences. The report shows it under its title.
+        """
         _finish(self, headline)
 
 # %% ../../nbs/study/01_experiment.ipynb #132746f1
