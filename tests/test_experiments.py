@@ -46,6 +46,7 @@ def test_paper(tmp_path):
         ("phase", ("-p", "writebacks", "[0, 1]", "-p", "norms", "[0, 1e-1]")),
         ("critical-quota", ("-p", "quotas", "64, 512")),
         ("yoked", ()),
+        ("learners", ("-p", "temperatures", "[0.001, 0.05]")),
         (
             "invasion",
             ("-p", "sample_every", 100, "-p", "warm_up", 200, "-p", "horizon", 400, "-p", "costs", 0.5),
