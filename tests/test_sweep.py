@@ -74,3 +74,4 @@ def test_parts_of_fields(tmp_path):
     assert runs["switching.duration"].tolist() == ([50] * 3 + [200] * 3) * 2
     assert runs["final_share lamarck"].tolist() == [0] * 6 + [1] * 6
     assert (tmp_path / "out" / "heat-map.pdf").exists()
+    assert (tmp_path / "out" / "type-share-lamarck.pdf").exists()
