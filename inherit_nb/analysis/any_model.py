@@ -64,12 +64,12 @@ def measures(cube: xr.Dataset, ends: xr.Dataset) -> Named:
         found[f"final {name}"] = last.rename(f"final {name}").assign_attrs(values.attrs, description=meaning)
     return found
 
-# %% ../../nbs/analysis/30_any_model.ipynb #07a8ec60
+# %% ../../nbs/analysis/30_any_model.ipynb #d0d561f6
 def chosen(found: Named, names: tuple[str, ...]) -> Named:
     "The results called `names`, or by default all that hold a value. 'share' also means 'share hare'."
     if not names:
         return {name: values for name, values in found.items() if values.count()}
-    wanted = {}
+    wanted: Named = {}
     for name in names:
         parts = [name] if name in found else [key for key in found if key.startswith(f"{name} ")]
         require_known("result", parts or [name], found)

@@ -29,7 +29,7 @@ _WRITTEN |= {"–": r"\textendash{}", "—": r"\textemdash{}", "…": r"\ldots{}
 _WRITTEN |= {"‘": "{`}", "’": "{'}", "“": "{``}", "”": "{''}"}
 _WRITTEN |= dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo"))  # Greek letters that look like Latin ones
 
-# %% ../../nbs/analysis/32_latex_text.ipynb #e0207621
+# %% ../../nbs/analysis/32_latex_text.ipynb #7188341d
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc")
 )
@@ -43,7 +43,7 @@ def _character(character: str, text: str) -> str:
         return f"{{\\{_LETTERS[character]}}}"
     if character.isascii() and character.isprintable():
         return character
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
     raise InputError(f"{text!r}: pdflatex cannot print {character!r}; give this row another label")
