@@ -94,7 +94,7 @@ print(json.dumps(found))
 def test_edits_behind_new_fields(package_copy):
     folder = package_copy / "inherit_nb/lattice"
     for field, (module, line, new) in (REACHING | REFUSED).items():
-        add_below(folder / "parameters.py", "death_penalty: Amount", f"{field}: Amount = 0.0")
+        add_below(folder / "parameters.py", "# Living", f"{field}: Amount = 0.0")
         add_below(folder / f"{module}.py", line, new)
     edit(folder / "parameters.py", "CHANGEABLE = (", 'CHANGEABLE = ("toll",')
     found = json.loads(in_copy(f"FIELDS = {list(REACHING | REFUSED)}\n{TRIALS}", package_copy))
