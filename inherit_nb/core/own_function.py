@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AS_JSON', 'Hook', 'OwnFunction', 'as_json']
 
-# %% ../../nbs/core/16_own_function.ipynb #50481728
+# %% ../../nbs/core/16_own_function.ipynb #3d5b4d93
 import inspect
 import math
 import re
@@ -22,6 +22,7 @@ from pydantic import BaseModel, PlainSerializer
 
 from .errors import InputError, require_known
 from .freezing import NOT_REPEATABLE, freeze_function, plain_function
+from .slips import misplaced, parsed, replaced, unseeded
 
 # %% ../../nbs/core/16_own_function.ipynb #c07cc0f3
 class Hook(NamedTuple):
@@ -54,7 +55,7 @@ class Hook(NamedTuple):
         "Likewise, for a field that may be None."
         return None if value is None else self.take(value)
 
-# %% ../../nbs/core/16_own_function.ipynb #dc4e9ec7
+# %% ../../nbs/core/16_own_function.ipynb #f771bb16
 _compiled: dict[tuple[str, Any], Any] = {}
 
 
@@ -69,6 +70,7 @@ class OwnFunction:
         copy, self.digest = freeze_function(plain, compiled=hook.signature is not None)
         self._copy = copy if is_jitted(copy) else numba.njit(copy)  # pickle takes it only in Numba's wrapper
         self.constants = _constants(self, getattr(function, "keywords", {}))
+        _refuse_slips(self, list(inspect.signature(plain).parameters))
         if hook.signature is not None and is_jitted(copy):  # under NUMBA_DISABLE_JIT=1 it stays plain
             _compile(self)
 
@@ -124,6 +126,16 @@ def _without_defaults(f: Any, arguments: int) -> Any:
         4: lambda a, b, c, d: f(a, b, c, d),
     }
     return numba.njit(nogil=True)(callers[arguments])
+
+# %% ../../nbs/core/16_own_function.ipynb #1697896b
+def _refuse_slips(own: OwnFunction, names: list[str]) -> None:
+    tree, slips = parsed(own.code), list(misplaced(names, own.hook.arguments))
+    if "in place" in own.hook.duty:
+        slips += replaced(tree, names[0])
+    if own.hook.signature is None:
+        slips += unseeded(tree)
+    if slips:
+        raise InputError(f"{own.name} must be {own.hook.wanted()}, but {slips[0]}")
 
 # %% ../../nbs/core/16_own_function.ipynb #140e739f
 def _compile(own: OwnFunction) -> None:

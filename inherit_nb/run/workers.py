@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
     seconds: float = 0
     fault: str = ""  # what went wrong, if anything did
 
-# %% ../../nbs/run/22_workers.ipynb #129ea765
+# %% ../../nbs/run/22_workers.ipynb #284f7951
 def _as_declared(result: Any, variables: Mapping[str, Variable], sizes: Mapping[str, int]) -> Result:
     "A run's result as arrays of numbers or text. An array may be shorter than its axis."
     arrays: Result = {}
@@ -51,6 +51,8 @@ def _as_declared(result: Any, variables: Mapping[str, Variable], sizes: Mapping[
         if value.shape != room and (value.ndim != len(room) or np.greater(value.shape, room).any()):
             raise ValueError(f"run returned {name} with the shape {value.shape}, and its axes have {room}")
         arrays[name] = value
+    if undeclared := [name for name in result if name not in variables]:
+        raise ValueError(f"run returned {undeclared[0]!r}, which would be lost; declare it in `variables`")
     return arrays
 
 # %% ../../nbs/run/22_workers.ipynb #3bd7d925

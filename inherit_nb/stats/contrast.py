@@ -34,11 +34,17 @@ def side(values: xr.DataArray, which: Any) -> xr.DataArray:
         raise InputError(f"{label!r} has a seed twice")
     return runs.isel(run=has_value[np.argsort(seeds)])
 
-# %% ../../nbs/stats/01_contrast.ipynb #8e041e9d
+# %% ../../nbs/stats/01_contrast.ipynb #001f9de3
 def comparable_sides(values: xr.DataArray, names: tuple[Any, ...], paired: bool) -> list[xr.DataArray]:
     "The runs of each named side, if they can be compared."
     if not isinstance(values, xr.DataArray) or set(values.dims) != {"run", "condition"}:
-        raise InputError("expected one value for each run and condition, such as endpoints(cube).auc")
+        further = [dim for dim in getattr(values, "dims", ()) if dim not in ("run", "condition")]
+        hint = (
+            f"; pick one {further[0]} with .sel({further[0]}=...)"
+            if isinstance(values, xr.DataArray) and further
+            else ""
+        )
+        raise InputError(f"expected one value for each run and condition, such as endpoints(cube).auc{hint}")
     values = require_unmixed(values)
     sides = [side(values, name) for name in names]
     if paired and any(not np.array_equal(runs.seed, sides[0].seed) for runs in sides):

@@ -57,7 +57,7 @@ def difference(a: Simulation, b: Simulation) -> str | None:
             return name
     return None if a.ledger.tobytes() == b.ledger.tobytes() else "ledger"
 
-# %% ../../../nbs/lattice/fast/03_agreement.ipynb #967c2895
+# %% ../../../nbs/lattice/fast/03_agreement.ipynb #51fc1128
 def _for_trials(c: Parameters, size: int, engine: str) -> Simulation:
     "A run of the condition on a lattice of at most this size, which nothing but extinction ends."
     size = min(c.size, size, 512 // c.bins)
@@ -81,8 +81,13 @@ def _compare(c: Parameters, size: int, starts: list[int], visits: int) -> None:
     sweeps = max(2, visits // len(fast.world.energy))
     for start in sorted({max(0, min(start, c.sweeps - 1)) for start in starts}):
         for spent in [False] if c.quota is None else [False, True]:
-            for run in fast, plain:
-                trial(run, start, sweeps, spent)
+            try:
+                for run in fast, plain:
+                    trial(run, start, sweeps, spent)
+            except (ValueError, ArithmeticError):
+                if c.choose is None and c.learn is None:
+                    raise
+                return  # a user's function has failed, which a real run reports with its condition and seed
             if name := difference(fast, plain):
                 raise InputError(
                     f"the fast engine does not follow the edited rules for {c!r:.200}: in a trial from sweep "
