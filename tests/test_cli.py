@@ -84,7 +84,7 @@ def test_an_edit_that_was_not_exported_is_refused(package_copy):
     "The installed command hands over to the working folder's own copy of the package."
     shutil.copytree(ROOT / "nbs", package_copy / "nbs")
     shutil.copy(ROOT / "pyproject.toml", package_copy)
-    edit(package_copy / "nbs" / "study" / "04_yaml.ipynb", "mark.line + 1", "mark.line")
+    edit(package_copy / "nbs" / "run" / "28_yaml_values.ipynb", "mark.line + 1", "mark.line")
     assert "Run: uv run nbdev-export" in run("run", "quota", cwd=package_copy, status=2)
 
 

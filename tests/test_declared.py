@@ -44,7 +44,8 @@ class Zoo(Condition):
 
     def run(self, seed):
         weights = [self.rations[name] + seed for name in self.axes().get("animal", ())]
-        return {"visitors": seed, "weight": weights, self.extra: 7}
+        everything = {"visitors": seed, "weight": weights, self.extra: 7}
+        return {name: everything[name] for name in self.declared_variables()}
 
 
 DESIGN = {

@@ -45,7 +45,7 @@ SEASONS = {"duration": 10, "fields": {"harvest_cost": 0.2}}
             ["switching.duration=10", "switching.duration=5"],
         ),
         ("switching", {"steady": None, "seasons": SEASONS}, ["steady", "seasons"]),
-        ("record", [{"a": "mean_age"}, {"a": "diversity"}], ["record.a=mean_age", "record.a=diversity"]),
+        ("record", [{"a": "mean_age"}, {"b": "diversity"}], ["record(a=mean_age)", "record(b=diversity)"]),
         ("landscape", {"even": np.ones((6, 6)), "ridge": np.eye(6)}, ["even", "ridge"]),
     ],
 )

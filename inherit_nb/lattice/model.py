@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VARIABLES', 'TYPE', 'TAKEN', 'result', 'Lattice']
 
-# %% ../../nbs/lattice/12_model.ipynb #074e1037
+# %% ../../nbs/lattice/12_model.ipynb #94dc5eaf
 from functools import cache
 from typing import Any, ClassVar, Self
 
@@ -16,8 +16,7 @@ from ..core.agreement import is_checked
 from ..core.condition import CUBE_NAMES, Result, Variable
 from ..core.errors import InputError
 from .constants import stages_of
-from .contest_endpoints import CONTEST_ENDPOINTS, all_endpoints
-from .endpoints import ABOUT
+from .contest_endpoints import all_endpoints
 from .evolution_fields import TRAITS
 from .fast.agreement import check_engines
 from .fast.layout import SPARE
@@ -71,9 +70,15 @@ def result(run: Simulation) -> Result:
     measured = run.measured if isinstance(run, MeasuredRun) else {}
     return {name: np.asarray(values[name], float) for name in VARIABLES} | measured
 
-# %% ../../nbs/lattice/12_model.ipynb #05e4f42a
+# %% ../../nbs/lattice/12_model.ipynb #87e26e34
 TYPE = Variable(("type",), "1", "name of the type")
-TAKEN = {*CUBE_NAMES, "time", "type", "type_share", "cap", "run_cap", *ABOUT, *CONTEST_ENDPOINTS}
+TAKEN = {*CUBE_NAMES, "time", "type", "type_share", "cap", "run_cap"}
+TAKEN |= {  # the endpoints, written out so that an edit to their code costs no stored run
+    *("established", "capped_time", "auc", "late_occupancy", "extinct"),
+    *("extinction_time", "established_90", "established_99", "failed", "failure_time"),
+    *("final_share", "fixed", "lost", "fixation_time", "loss_time"),
+    *("final_writeback", "final_learning_rate", "final_marker"),
+}
 TAKEN |= {f"{summary}_{trait}" for summary in ("mean", "sd") for trait in TRAITS}
 
 # %% ../../nbs/lattice/12_model.ipynb #13b7e181
