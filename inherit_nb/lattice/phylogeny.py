@@ -17,7 +17,7 @@ from .evolution_fields import TRAITS
 from .genealogy import Genealogy
 from .parameters import Parameters
 
-# %% ../../nbs/lattice/41_phylogeny.ipynb #c9bdc396
+# %% ../../nbs/lattice/41_phylogeny.ipynb #e9643ed4
 def phylogeny(inside: xr.Dataset) -> pd.DataFrame:
     """Who descends from whom, as a table in the ALife data standard.
 
@@ -41,18 +41,20 @@ def phylogeny(inside: xr.Dataset) -> pd.DataFrame:
     if not isinstance(inside, xr.Dataset) or "individual" not in inside.dims:
         raise InputError("expected a run from trace(..., genealogy=True)")
     ancestors = [f"[{parent}]" if parent >= 0 else "[]" for parent in inside.individual_parent.values]
-    columns = {"id": inside.individual.values, "ancestor_list": ancestors}
+    columns: dict[str, Any] = {"id": inside.individual.values, "ancestor_list": ancestors}
     for name in "origin_time", "destruction_time", "type", "birth_type", *TRAITS, "site":
         if f"individual_{name}" in inside:
             columns[name] = inside[f"individual_{name}"].values
     return pd.DataFrame(columns)
 
-# %% ../../nbs/lattice/41_phylogeny.ipynb #b373747a
+# %% ../../nbs/lattice/41_phylogeny.ipynb #84e1fe65
 def genealogy_variables(c: Parameters, genealogy: Genealogy) -> dict[str, Any]:
     "A genealogy as the variables of a trace."
     everyone = genealogy.individuals.values()
     kinds = {"parent": int, "origin_time": int, "destruction_time": float, "site": int}
-    columns = {name: np.array([getattr(one, name) for one in everyone], kind) for name, kind in kinds.items()}
+    columns: dict[str, np.ndarray] = {
+        name: np.array([getattr(one, name) for one in everyone], kind) for name, kind in kinds.items()
+    }
     if c.types:
         for name in "type", "birth_type":
             columns[name] = np.array(list(c.types))[[getattr(one, name) for one in everyone]]
