@@ -66,6 +66,7 @@ website:
             contents:
               - { text: coverage, href: experiments/coverage.ipynb }
               - { text: benchmark, href: experiments/benchmark.ipynb }
+              - { text: benchmark-extensions, href: experiments/benchmark-extensions.ipynb }
       - section: How to
         contents:
           - guide/own_sweep.ipynb

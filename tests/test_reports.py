@@ -59,7 +59,7 @@ def test_a_sample_says_which_conditions_it_cannot_replay():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(set(experiments()) - {"benchmark"}))
+@pytest.mark.parametrize("name", sorted(set(experiments()) - {"benchmark", "benchmark-extensions"}))
 def test_committed_runs_replay(name):
     cube, settings = load(REPORTS / name / "cube.nc"), read_settings()
     if model_of(cube) is Guild and not ((settings.datasets or settings.data / "datasets") / "mnist").is_dir():
