@@ -5,11 +5,11 @@ A job skips its own comparison of the engines for listed source, which saves com
 import subprocess
 import sys
 
-from inherit_nb import Forage, Guild, Lattice
+from inherit_nb import Condition, Forage, Guild, Lattice
 from inherit_nb.core.agreement import CHECKED, is_checked
 from inherit_nb.core.paths import ROOT
 
-MODELS = Lattice, Forage, Guild
+MODELS: tuple[type[Condition], ...] = Lattice, Forage, Guild
 
 if __name__ == "__main__":
     if all(map(is_checked, MODELS)):
