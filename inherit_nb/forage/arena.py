@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['FOOD', 'POISON', 'ITEM_X', 'ITEM_Y', 'IDENTITY', 'OWN_ENERGY', 'AGENT_X', 'AGENT_Y', 'BRIGHTNESS', 'FEEDBACK',
-           'SENSES', 'EATEN', 'NONE', 'item_kinds', 'input_columns', 'Arena', 'first_sign', 'draw_arena', 'Constants',
-           'constants', 'clip']
+           'SENSES', 'EATEN', 'NONE', 'REAL', 'SCRAMBLED', 'BLIND', 'SOCIAL', 'item_kinds', 'input_columns', 'Arena',
+           'first_sign', 'draw_arena', 'Constants', 'constants', 'clip']
 
 # %% ../../nbs/forage/02_arena.ipynb #af68d430
 import math
@@ -44,11 +44,13 @@ def input_columns(c: Parameters) -> list[int]:
     "The column of `Arena.senses` that feeds each input of the network."
     return [column for sense in c.senses() for column in SENSES[sense]]
 
-# %% ../../nbs/forage/02_arena.ipynb #b5cb324a
+# %% ../../nbs/forage/02_arena.ipynb #291b76d9
 EATEN = np.inf  # the x of an eaten item, where nobody can see or touch it
 NONE = -1  # in place of the index of an item or agent
+REAL, SCRAMBLED, BLIND = range(3)
+SOCIAL = {"real": REAL, "scrambled": SCRAMBLED, "blind": BLIND}
 
-
+# %% ../../nbs/forage/02_arena.ipynb #87d15008
 class Arena(NamedTuple):
     "The state of one generation."
 
@@ -70,6 +72,7 @@ class Arena(NamedTuple):
     wiring: np.ndarray  # the column that feeds each input of a network
     sign: float  # what multiplies an item's identity at the start
 
+    social: np.ndarray  # whether each agent's social senses are REAL, SCRAMBLED or BLIND
     donor: np.ndarray  # whose social senses each agent gets, if they are scrambled
     cos: np.ndarray  # of the angle by which they are turned
     sin: np.ndarray
@@ -78,16 +81,16 @@ class Arena(NamedTuple):
     supply: np.ndarray  # uniform draws for new items: period × item × (x, y, hit, kind)
     mixing: np.ndarray  # uniform draws for scrambling: period × agent × (donor, angle)
 
-# %% ../../nbs/forage/02_arena.ipynb #38fc568f
+# %% ../../nbs/forage/02_arena.ipynb #47010135
 def first_sign(c: Parameters, generation: int, coin: float) -> float:
     "+1 if food is sensed as +1 at the start of a generation, and −1 if the signal is reversed."
     if c.flip == "steps":
         return coin
     if c.flip == "generations":
-        return (-1.0) ** (generation // c.flip_generations)
+        return -1.0 if generation // c.flip_generations % 2 == 1 else 1.0
     return 1.0
 
-# %% ../../nbs/forage/02_arena.ipynb #5f973346
+# %% ../../nbs/forage/02_arena.ipynb #331efa3c
 def draw_arena(c: Parameters, generation: int, rng: Generator) -> Arena:
     "The world at the start of a generation, counted from 0."
     n, kinds, size = c.agents, item_kinds(c), [[c.width], [c.height]]
@@ -107,11 +110,12 @@ def draw_arena(c: Parameters, generation: int, rng: Generator) -> Arena:
         item_x=item_x, item_y=item_y, item_kind=kinds,
         nearest=np.full(n, NONE), brightest=np.full(n, NONE), senses=senses,
         wiring=np.array(input_columns(c), np.uint32), sign=first_sign(c, generation, coin),
+        social=np.repeat([SOCIAL[kind] for kind in c.lineages()], c.lineage_size()),
         donor=np.arange(n), cos=np.ones(n), sin=np.zeros(n), unscrambled=senses.copy(),
         supply=supply, mixing=mixing,
     )  # fmt: skip
 
-# %% ../../nbs/forage/02_arena.ipynb #2935cab4
+# %% ../../nbs/forage/02_arena.ipynb #54815932
 class Constants(NamedTuple):
     "The numbers of a condition, as compiled rules see them."
 
@@ -145,11 +149,12 @@ class Constants(NamedTuple):
     activity: bool
     sees_agents: bool
     scrambled: bool
+    blind: bool
     flips_in_life: bool
     learns: bool
     neuromodulated: bool
 
-# %% ../../nbs/forage/02_arena.ipynb #acc10d1a
+# %% ../../nbs/forage/02_arena.ipynb #33e89fc9
 def constants(c: Parameters) -> Constants:
     "The constants of a condition."
     patches = c.layout == "patches"
@@ -161,7 +166,8 @@ def constants(c: Parameters) -> Constants:
         "patches": patches,
         "activity": c.beacon == "activity",
         "sees_agents": "NA_B" in c.senses(),
-        "scrambled": c.social == "scrambled",
+        "scrambled": "scrambled" in c.lineages(),
+        "blind": "blind" in c.lineages(),
         "flips_in_life": c.flip == "steps",
         "learns": c.learns(),
         "neuromodulated": c.learning == "neuromodulated",

@@ -38,9 +38,10 @@ def _lengths(cube: xr.Dataset, window: int, horizon: int | None) -> xr.DataArray
         raise InputError(f"late_fitness needs at least {window} generations: raise generations")
     return generations
 
-# %% ../../nbs/forage/11_endpoints.ipynb #2233b263
+# %% ../../nbs/forage/11_endpoints.ipynb #aaa0384d
 _OF_SUCCESS = "with threshold=None a run cannot succeed; use late_fitness, or set a threshold"
 _OF_LATE = "a run with a threshold may stop early, so late_fitness needs threshold=None"
+_OF_LEAD = "late_lead needs rivals, and threshold=None"
 
 
 def _endpoint(
@@ -53,7 +54,7 @@ def _endpoint(
         values = values.where(ran & has)
     return values.drop_attrs(deep=False).assign_attrs(attrs)
 
-# %% ../../nbs/forage/11_endpoints.ipynb #d041908b
+# %% ../../nbs/forage/11_endpoints.ipynb #71f26453
 def forage_endpoints(cube: xr.Dataset, window: int = 20, horizon: int | None = None) -> xr.Dataset:
     "The endpoints of every run. `late_fitness` is the mean over the last `window` generations."
     generations, stops = _lengths(cube, window, horizon), cube.threshold.notnull()
@@ -61,9 +62,8 @@ def forage_endpoints(cube: xr.Dataset, window: int = 20, horizon: int | None = N
     success = (when >= 1) & (when <= generations)
     last = when.where(success, generations)
     ran = _runs_held(cube, success, last)
-    late = cube.mean_fitness.where((cube.time > generations - window) & (cube.time <= generations)).mean(
-        "time"
-    )
+    is_late = (cube.time > generations - window) & (cube.time <= generations)
+    late = cube.mean_fitness.where(is_late).mean("time")
     ends = {
         "success": _endpoint(
             success, ran, stops, _OF_SUCCESS, units="1", description="reached the threshold"
@@ -78,4 +78,14 @@ def forage_endpoints(cube: xr.Dataset, window: int = 20, horizon: int | None = N
             late, ran, ~stops, _OF_LATE, units="fitness", description="mean over the last generations"
         ),
     }
+    if "lead" in cube and cube.lead.notnull().any():
+        lead, contested = cube.lead.where(is_late).mean("time"), ~stops & (cube.rivals != "")
+        ends["late_lead"] = _endpoint(
+            lead,
+            ran,
+            contested,
+            _OF_LEAD,
+            units="fitness",
+            description="over the rivals, in the last generations",
+        )
     return xr.Dataset(ends, attrs=cube.attrs).assign_coords(cap=generations)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['weight_change', 'learn', 'random_change', 'bequeath']
 
-# %% ../../nbs/forage/07_learning.ipynb #c718453f
+# %% ../../nbs/forage/07_learning.ipynb #996177c5
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.random import Generator
 
 from ..core.kernel import inlined
 from .arena import clip
+from .arithmetic import normals
 from .networks import Networks
 from .parameters import Parameters
 
@@ -34,14 +35,14 @@ def learn(net: Networks, i: int, m: float, limit: float) -> None:
         change = weight_change(eta, a, b, c, d, m, pre, post)
         net.weights[link] = clip(net.weights[link] + change, -limit, limit)
 
-# %% ../../nbs/forage/07_learning.ipynb #49cb842a
+# %% ../../nbs/forage/07_learning.ipynb #074843b4
 def random_change(learned: np.ndarray, target: np.ndarray, rng: Generator) -> np.ndarray:
     "A change of weights in a random direction, as long for each target node as the `learned` change."
 
     def length(change: np.ndarray) -> np.ndarray:
-        return np.sqrt(np.bincount(target, change**2))[target]
+        return np.sqrt(np.bincount(target, change * change))[target]
 
-    noise = rng.standard_normal(len(learned))
+    noise = np.fromiter(normals(rng), float, len(learned))
     return noise * length(learned) / length(noise)
 
 

@@ -6,30 +6,33 @@
 __all__ = ['MOVE_X', 'MOVE_Y', 'MODULATION', 'sense', 'think', 'inside', 'move', 'touches', 'eat', 'settle', 'respawn',
            'jump_patches', 'renew']
 
-# %% ../../nbs/forage/08_life.ipynb #b4183c1b
+# %% ../../nbs/forage/08_life.ipynb #ef6f71a6
 import numpy as np
 
 from ..core.kernel import inlined
 from .arena import EATEN, FEEDBACK, FOOD, POISON, Arena, Constants, clip
 from .learning import learn
 from .networks import Networks, activate
-from .scrambling import draw_donors, scramble
+from .scrambling import blindfold, draw_donors, scramble
 from .senses import feel_energy, identity_sign, see_agent, see_item
 
-# %% ../../nbs/forage/08_life.ipynb #eb683be4
+# %% ../../nbs/forage/08_life.ipynb #2f1ea4b9
 @inlined
 def sense(arena: Arena, const: Constants, t: int) -> None:
     "Fill in the senses of all agents at step `t`."
     sign = identity_sign(arena, const, t)
     for i in range(len(arena.x)):
-        see_item(arena, const, i, arena.nearest[i], sign)
-        feel_energy(arena, const, i)
+        if arena.alive[i]:
+            see_item(arena, const, i, arena.nearest[i], sign)
+            feel_energy(arena, const, i)
         if const.sees_agents:
             see_agent(arena, const, i, arena.brightest[i])
     if const.scrambled:
         if t % const.scramble_period == 0:
             draw_donors(arena, t // const.scramble_period)
         scramble(arena)
+    if const.blind:
+        blindfold(arena)
 
 # %% ../../nbs/forage/08_life.ipynb #827ed5aa
 MOVE_X, MOVE_Y, MODULATION = range(3)  # a network's outputs

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['node_value', 'Networks', 'activate', 'expressed_links', 'flatten']
 
-# %% ../../nbs/forage/06_networks.ipynb #06e51f21
+# %% ../../nbs/forage/06_networks.ipynb #e3bc8d76
 import math
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -14,16 +14,17 @@ import numpy as np
 from neat.graphs import required_for_output
 
 from ..core.kernel import inlined
-from .genomes import LEARNING_GENES
+from .arithmetic import exp
+from .genes import LEARNING_GENES
 
-# %% ../../nbs/forage/06_networks.ipynb #8ac0e3ab
+# %% ../../nbs/forage/06_networks.ipynb #beac02ad
 @inlined
 def node_value(bias: float, response: float, total: float) -> float:
     "A node's new value, given the weighted total of what its links bring."
     z = bias + response * total
     if abs(z) > 8:  # from here on, the value is ±1 to the last digit
         return math.copysign(1.0, z)
-    return 1 - 2 / (math.exp(5 * z) + 1)
+    return 1 - 2 / (exp(5 * z) + 1)
 
 # %% ../../nbs/forage/06_networks.ipynb #32c9f9a3
 class Networks(NamedTuple):

@@ -6,7 +6,7 @@
 __all__ = ['DIGITS', 'identity_sign', 'see_item', 'feel_energy', 'beacon', 'brightness', 'see_agent', 'faintness', 'rounded_down',
            'nearest_item', 'brightest_agent']
 
-# %% ../../nbs/forage/03_senses.ipynb #2217f36d
+# %% ../../nbs/forage/03_senses.ipynb #56ec2bb4
 import math
 
 import numpy as np
@@ -25,8 +25,9 @@ from inherit_nb.forage.arena import (
     Constants,
     clip,
 )
+from .arithmetic import square
 
-# %% ../../nbs/forage/03_senses.ipynb #71a187bb
+# %% ../../nbs/forage/03_senses.ipynb #ab9ed8d6
 @inlined
 def identity_sign(arena: Arena, const: Constants, t: int) -> float:
     "What multiplies an item's identity at step `t`."
@@ -41,7 +42,7 @@ def see_item(arena: Arena, const: Constants, i: int, k: int, sign: float) -> Non
     arena.senses[i, ITEM_X] = arena.senses[i, ITEM_Y] = arena.senses[i, IDENTITY] = 0.0
     if k != NONE:
         dx, dy = arena.item_x[k] - arena.x[i], arena.item_y[k] - arena.y[i]
-        if dx**2 + dy**2 <= const.item_vision**2:
+        if square(dx) + square(dy) <= square(const.item_vision):
             arena.senses[i, ITEM_X] = dx / const.offset_unit
             arena.senses[i, ITEM_Y] = dy / const.offset_unit
             arena.senses[i, IDENTITY] = sign * arena.item_kind[k]
@@ -68,28 +69,28 @@ def brightness(const: Constants, shine: float, distance: float) -> float:
     "How bright a beacon looks from some distance."
     return shine / max(distance, const.distance_floor)
 
-# %% ../../nbs/forage/03_senses.ipynb #7d92644a
+# %% ../../nbs/forage/03_senses.ipynb #b98e16ac
 @inlined
 def see_agent(arena: Arena, const: Constants, i: int, k: int) -> None:
     "Agent `i` looks at agent `k`, which may be NONE. This gives NA_XY and NA_B."
     arena.senses[i, AGENT_X] = arena.senses[i, AGENT_Y] = arena.senses[i, BRIGHTNESS] = 0.0
     if arena.alive[i] and k != NONE:
         dx, dy = arena.x[k] - arena.x[i], arena.y[k] - arena.y[i]
-        seen = brightness(const, beacon(arena, const, k), math.sqrt(dx**2 + dy**2))
+        seen = brightness(const, beacon(arena, const, k), math.sqrt(square(dx) + square(dy)))
         if not const.activity or seen >= const.least_brightness:
             arena.senses[i, AGENT_X] = dx / const.offset_unit
             arena.senses[i, AGENT_Y] = dy / const.offset_unit
             arena.senses[i, BRIGHTNESS] = seen
 
-# %% ../../nbs/forage/03_senses.ipynb #d32286df
+# %% ../../nbs/forage/03_senses.ipynb #29270a8d
 @inlined
 def faintness(const: Constants, shine: float, squared_distance: float) -> float:
     "One over the square of a beacon's brightness, or infinity if it is out of sight."
-    floor = const.distance_floor**2
-    score = (squared_distance if squared_distance > floor else floor) * (1 / shine**2)
-    return score if squared_distance <= const.agent_vision**2 else np.inf
+    floor = square(const.distance_floor)
+    score = (squared_distance if squared_distance > floor else floor) * (1 / square(shine))
+    return score if squared_distance <= square(const.agent_vision) else np.inf
 
-# %% ../../nbs/forage/03_senses.ipynb #b23b6562
+# %% ../../nbs/forage/03_senses.ipynb #188be31a
 DIGITS = 43  # binary digits of a score that count
 
 
@@ -97,15 +98,15 @@ DIGITS = 43  # binary digits of a score that count
 def rounded_down(score: float) -> float:
     "A score without its last few digits."
     fraction, exponent = math.frexp(score)
-    return math.ldexp(np.floor(fraction * 2.0**DIGITS), exponent - DIGITS)
+    return math.ldexp(np.floor(math.ldexp(fraction, DIGITS)), exponent - DIGITS)
 
-# %% ../../nbs/forage/03_senses.ipynb #b717390c
+# %% ../../nbs/forage/03_senses.ipynb #64689ac5
 @inlined
 def nearest_item(arena: Arena, i: int) -> int:
     "The item nearest to agent `i`, or NONE if all are eaten."
     found, least = NONE, np.inf
     for k in range(len(arena.item_x)):
-        score = (arena.item_x[k] - arena.x[i]) ** 2 + (arena.item_y[k] - arena.y[i]) ** 2
+        score = square(arena.item_x[k] - arena.x[i]) + square(arena.item_y[k] - arena.y[i])
         if score < least:
             found, least = k, rounded_down(score)
     return found
@@ -118,7 +119,7 @@ def brightest_agent(arena: Arena, const: Constants, i: int) -> int:
     for k in range(len(arena.x)):
         shine = beacon(arena, const, k)
         if k != i and shine > 0:
-            score = faintness(const, shine, (arena.x[k] - arena.x[i]) ** 2 + (arena.y[k] - arena.y[i]) ** 2)
+            score = faintness(const, shine, square(arena.x[k] - arena.x[i]) + square(arena.y[k] - arena.y[i]))
             if score < least:
                 found, least = k, rounded_down(score)
     return found

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['differences', 'shortened', 'stages', 'require_same_lives']
 
-# %% ../../../nbs/forage/fast/02_agreement.ipynb #598b82eb
+# %% ../../../nbs/forage/fast/02_agreement.ipynb #32113dcf
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,25 +14,25 @@ from ...core.errors import InputError
 from .. import plain
 from ..arena import constants, draw_arena
 from . import engine as fast
-from ..genomes import population
+from ..genomes import genomes_of, lineages
 from ..networks import flatten
 from ..parameters import Parameters
 
-# %% ../../../nbs/forage/fast/02_agreement.ipynb #8ddf103a
+# %% ../../../nbs/forage/fast/02_agreement.ipynb #1a443bd7
 def differences(c: Parameters, generation: int = 0, seed: int = 0) -> list[str]:
     "The arrays in which the two engines differ, after the same founders have lived through a generation."
-    with population(c, seed) as founders:
-        genomes = list(founders.population.values())
+    with lineages(c, seed) as founders:
+        genomes, config = genomes_of(founders), founders[0].config
     states = []
     for live in plain.live, fast.live:
         arena = draw_arena(c, generation, np.random.default_rng(seed))
-        net, _ = flatten(genomes, founders.config, c.learns())
+        net, _ = flatten(genomes, config, c.learns())
         live(arena, constants(c), net, 0, c.steps)
         states.append(arena._asdict() | net._asdict())
     by_plain, by_fast = states
     return [name for name in by_plain if not np.array_equal(by_plain[name], by_fast[name], equal_nan=True)]
 
-# %% ../../../nbs/forage/fast/02_agreement.ipynb #bd4f5b7a
+# %% ../../../nbs/forage/fast/02_agreement.ipynb #f9e1fa2a
 def shortened(c: Parameters) -> Parameters:
     "`c`, with fewer steps if a generation would be slow in the plain engine."
     items = c.food_patches + c.poison_patches if c.layout == "patches" else c.items
@@ -48,8 +48,8 @@ def stages(c: Parameters) -> Iterator[tuple[Parameters, int]]:
     yield c, 0
     if c.flip == "generations":
         yield c, c.flip_generations
-    if "NA_B" in c.senses() and c.social == "real":
-        yield c.replace(social="scrambled"), 0
+    if "NA_B" in c.senses() and c.lineages() != ["scrambled"]:
+        yield c.replace(social="scrambled", rivals=None), 0
 
 # %% ../../../nbs/forage/fast/02_agreement.ipynb #18da6862
 def require_same_lives(c: Parameters) -> None:

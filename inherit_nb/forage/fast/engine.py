@@ -6,7 +6,7 @@
 __all__ = ['INDEX_BITS', 'UNRANKED', 'rank', 'index_of', 'score_of', 'find_nearest_items', 'find_brightest_agents', 'may_touch',
            'live']
 
-# %% ../../../nbs/forage/fast/01_engine.ipynb #1dbe99a7
+# %% ../../../nbs/forage/fast/01_engine.ipynb #e2537e88
 import math
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from ...core.kernel import inlined, kernel
 from ...core.vectors import most
 from ..arena import EATEN, NONE, Arena, Constants
+from ..arithmetic import square
 from ..life import eat, move, renew, sense, settle, touches
 from ..networks import Networks
 from ..senses import DIGITS, beacon, faintness
@@ -40,7 +41,7 @@ def score_of(least: int) -> float:
     "The score within a rank."
     return np.int64(least & ~INDEX_BITS).view(np.float64)
 
-# %% ../../../nbs/forage/fast/01_engine.ipynb #93798fdf
+# %% ../../../nbs/forage/fast/01_engine.ipynb #83c0d5ca
 @inlined
 def find_nearest_items(arena: Arena, distance: np.ndarray) -> None:
     "`nearest_item` for every agent, and its distance."
@@ -51,12 +52,12 @@ def find_nearest_items(arena: Arena, distance: np.ndarray) -> None:
         x, y = arena.item_x[k], arena.item_y[k]
         if x != EATEN:
             for i in range(agents):
-                least[i] = min(least[i], rank((x - arena.x[i]) ** 2 + (y - arena.y[i]) ** 2, k))
+                least[i] = min(least[i], rank(square(x - arena.x[i]) + square(y - arena.y[i]), k))
     for i in range(agents):
         distance[i] = math.sqrt(score_of(least[i]))
         least[i] = index_of(least[i])
 
-# %% ../../../nbs/forage/fast/01_engine.ipynb #2e18def8
+# %% ../../../nbs/forage/fast/01_engine.ipynb #fb650b19
 @inlined
 def find_brightest_agents(arena: Arena, const: Constants) -> None:
     "`brightest_agent` for every agent."
@@ -67,7 +68,7 @@ def find_brightest_agents(arena: Arena, const: Constants) -> None:
         x, y, shine, own = arena.x[k], arena.y[k], beacon(arena, const, k), least[k]
         if shine > 0:
             for i in range(agents):
-                score = faintness(const, shine, (x - arena.x[i]) ** 2 + (y - arena.y[i]) ** 2)
+                score = faintness(const, shine, square(x - arena.x[i]) + square(y - arena.y[i]))
                 least[i] = min(least[i], rank(score, k))
             least[k] = own  # nobody sees itself
     for i in range(agents):
