@@ -70,7 +70,7 @@ def test_extension(name, more, tmp_path):
             "forage-inputs",
             {"generations": 2, "agents": 30, "items": 50, "ratios": 2, "long_runs": 2, "long_generations": 3},
         ),
-        ("forage-social", {"generations": 20, "layouts": "patches", "visions": 50}),
+        ("forage-social", {"generations": 20, "visions": 50}),
         ("forage-plastic", {"generations": 20, "steps": 20}),
         *((f"guild-{name}", TOY_GUILD) for name in ("speciation", "adaptation", "economy", "learning")),
     ],

@@ -10,7 +10,7 @@ from inherit_nb.replication.forage_claims import forage_runs
 
 SMALL = Forage(agents=10, ratio=3, steps=150, generations=20)
 DESIGN = {
-    "easy": SMALL.replace(threshold=40),
+    "easy": SMALL.replace(threshold=70),
     "hopeless": SMALL.replace(threshold=999),
     "endless": SMALL.replace(threshold=None),
     "slow": SMALL.replace(threshold=None, speed=1),
@@ -108,3 +108,15 @@ def test_a_horizon_gives_the_endpoints_of_shorter_runs(cube):
         assert set(ends.cap.values) == {horizon}
     with pytest.raises(InputError, match="from 1 to 20"):
         endpoints(cube, horizon=21)
+
+
+def test_late_lead_needs_rivals_and_no_threshold():
+    base = Forage(agents=8, inputs=7, ratio=3, steps=100, generations=4, threshold=None)
+    design = {"alone": base, "rivals": base.replace(rivals="blind")}
+    design["stopping"] = base.replace(rivals="blind", threshold=999)
+    cube = simulate(design, range(2), workers=1, progress=False)
+    lead = endpoints(cube, window=2).late_lead
+    expected = [design["rivals"].run(seed)["lead"][2:].mean() for seed in range(2)]
+    assert list(lead.sel(condition="rivals")) == expected and any(expected)
+    assert lead.sel(condition=["alone", "stopping"]).isnull().all()
+    assert "late_lead" not in endpoints(cube.sel(condition=["alone"]), window=2)

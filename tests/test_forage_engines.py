@@ -15,7 +15,7 @@ from inherit_nb.benchmark.forage_rival import PythonWorld
 from inherit_nb.forage.arena import EATEN, constants, draw_arena
 from inherit_nb.forage.fast.agreement import shortened, stages
 from inherit_nb.forage.fast.engine import live
-from inherit_nb.forage.genomes import population
+from inherit_nb.forage.genomes import genomes_of, lineages, population
 from inherit_nb.forage.networks import activate, flatten
 
 WORLDS = [
@@ -30,6 +30,8 @@ WORLDS = [
         "item_vision": 50,
     },
     {"inputs": 7, "edges": "wrap", "layout": "patches", "beacon": "activity", "patch_period": 100},
+    {"inputs": 7, "social": "blind", "rivals": "scrambled"},
+    {"inputs": 5, "rivals": "blind", "edges": "wrap"},
 ]
 LEARNERS = [
     {
@@ -73,11 +75,11 @@ def test_a_shortened_check_keeps_every_stage():
 def test_an_independent_world_agrees_step_by_step(fields):
     "Rounding makes long paths drift apart, so after each step the other world's agents are set to ours."
     c = Forage(agents=20, steps=400, width=400, height=300, start_energy=60, **fields)
-    with population(c, seed=1) as founders:
-        genomes = list(founders.population.values())
+    with lineages(c, seed=1) as founders:
+        genomes, config = genomes_of(founders), founders[0].config
     arena, const = draw_arena(c, 0, np.random.default_rng(1)), constants(c)
-    net, _ = flatten(genomes, founders.config, learns=False)
-    world = PythonWorld(c, arena, genomes, founders.config)
+    net, _ = flatten(genomes, config, learns=False)
+    world = PythonWorld(c, arena, genomes, config)
     for t in range(c.steps):
         live(arena, const, net, t, t + 1)
         world.step(t)

@@ -279,6 +279,19 @@ def test_scrambled_senses_are_a_donors_turned():
     assert (scrambled.senses[:, [ITEM_X, ITEM_Y]] == real.senses[:, [ITEM_X, ITEM_Y]]).all()
 
 
+@means("social", "rivals")
+@pytest.mark.parametrize("first, second", [("real", "scrambled"), ("blind", "real"), ("scrambled", "blind")])
+def test_each_lineage_senses_as_a_whole_population_of_its_kind_would(first, second):
+    def sensed(**fields):
+        c = Forage(agents=4, inputs=7, agent_vision=1000, **fields)
+        arena = draw_arena(c, 0, np.random.default_rng(0))
+        live(arena, constants(c), Scene(inputs=7).net, 0, 1)
+        return arena.senses[:, SOCIAL].tolist()
+
+    assert sensed(social=first, rivals=second) == sensed(social=first)[:2] + sensed(social=second)[2:]
+    assert np.all(sensed(social="real")) and not np.any(sensed(social="blind"))
+
+
 @means("scramble_period")
 def test_an_angle_lasts_one_period():
     scene = with_neighbour(social="scrambled", scramble_period=3)

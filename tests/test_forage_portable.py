@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from conftest import python
 
-from inherit_nb import Forage, forage
+from inherit_nb import Forage, conditions, endpoints, forage, load, simulate, verify
 from inherit_nb.forage.model import evolve, lifetime
 from inherit_nb.forage.species import Reproduction
 
@@ -106,3 +106,15 @@ def test_no_rule_calls_the_maths_library():
     assert found == []
     for code in "x**2", "math.exp(x)", "np.tanh(x)", "rng.normal()", "from random import gauss":
         assert any(map(unsafe, ast.walk(ast.parse(code)))), code
+
+
+@pytest.mark.slow
+def test_a_cube_from_before_runs_were_portable_opens_and_says_why_it_does_not_replay():
+    old = load(Path(__file__).parent / "fixtures" / "forage-0.1.0.nc")
+    assert endpoints(old).late_fitness.values == pytest.approx(old.mean_fitness.mean("time").values)
+    found = verify(old, workers=1, progress=False)
+    assert not found and "depended on the processor" in repr(found)
+    new = simulate(conditions(old), range(1), workers=1, progress=False)
+    assert verify(new, workers=1, progress=False)
+    edited = verify(new.assign(mean_fitness=new.mean_fitness + 1), workers=1, progress=False)
+    assert not edited and "0.1.0" not in repr(edited)

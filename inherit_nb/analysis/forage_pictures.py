@@ -52,24 +52,58 @@ def _draw_link(
         arrow = {"arrowstyle": "-|>", "shrinkA": 6, "shrinkB": 6, "connectionstyle": f"arc3,rad={bend}"}
         ax.annotate("", end, start, arrowprops=arrow | look)
 
-# %% ../../nbs/analysis/19_forage_pictures.ipynb #0b139418
-def plot_network(network: str, condition: Forage, ax: Axes | None = None) -> Axes:
-    "Inputs on the left, outputs on the right, and hidden nodes between."
-    outputs = ["move x", "move y", "m"] if condition.learning else ["move x", "move y"]
-    ax, links = axes(ax, 4.5, 3), useful_links(network, len(outputs))
-    inputs = {-1 - i: name for i, name in enumerate(_input_names(condition))}
-    hidden = sorted({key for source, target, _ in links for key in (source, target) if key >= len(outputs)})
+# %% ../../nbs/analysis/19_forage_pictures.ipynb #541e4502
+def _places(inputs: list[int], hidden: list[int], outputs: list[int]) -> dict[int, tuple[float, float]]:
+    "Where each node is drawn."
     at: dict[int, tuple[float, float]] = {}
-    for x, keys in enumerate([list(inputs), hidden, list(range(len(outputs)))]):
+    for x, keys in enumerate([inputs, hidden, outputs]):
         for row, key in enumerate(keys):
             stagger = 0.25 * (row % 3 - 1) if key in hidden else 0
             at[key] = x + stagger, -(row + 1) / (len(keys) + 1)
-            ax.plot(*at[key], "o", ms=11, color="white", mec="black", zorder=3)
+    return at
+
+
+def _draw_network(ax: Axes, network: str, condition: Forage) -> None:
+    outputs = ["move x", "move y", "m"] if condition.learning else ["move x", "move y"]
+    links = useful_links(network, len(outputs))
+    inputs = {-1 - i: name for i, name in enumerate(_input_names(condition))}
+    hidden = sorted({key for source, target, _ in links for key in (source, target) if key >= len(outputs)})
+    at = _places(list(inputs), hidden, list(range(len(outputs))))
+    for place in at.values():
+        ax.plot(*place, "o", ms=11, color="white", mec="black", zorder=3)
     for names, shift, side in (inputs, -13, "right"), (dict(enumerate(outputs)), 13, "left"):
         for key, name in names.items():
             ax.annotate(name, at[key], (shift, 0), textcoords="offset points", ha=side, va="center")
     for source, target, weight in links:
         _draw_link(ax, at[source], at[target], weight, bend=0 if source < 0 else 0.25)
+
+# %% ../../nbs/analysis/19_forage_pictures.ipynb #d94f893a
+def plot_network(network: str, condition: Forage, ax: Axes | None = None) -> Axes:
+    """Draw a forager's network, with inputs on the left, outputs on the right, and hidden nodes between.
+
+    Parameters
+    ----------
+    network : str
+        One item of a forage cube's variable `network`.
+    condition : Forage
+        The condition that it evolved in, which names its inputs and outputs.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes. Solid links are positive, dashed ones are negative, and thicker is stronger.
+
+    Examples
+    --------
+    >>> from inherit_nb import Forage
+    >>> from inherit_nb.analysis.forage_pictures import plot_network
+    >>> condition = Forage(agents=10, generations=3)
+    >>> plot_network(condition.run(seed=0)["network"].item(), condition)
+    """
+    ax = axes(ax, 4.5, 3)
+    _draw_network(ax, network, condition)
     ax.set(xlim=(-0.8, 2.7), ylim=(-1, 0))
     ax.axis("off")
     return ax
@@ -85,13 +119,8 @@ def _draw_arena(ax: Axes, condition: Forage, arena: Arena) -> None:
     ax.set(xlim=(0, condition.width), ylim=(0, condition.height), xticks=[], yticks=[])
     ax.spines[:].set_visible(True)
 
-# %% ../../nbs/analysis/19_forage_pictures.ipynb #75751a6e
-def animate_arena(
-    condition: Forage, seed: int, every: int = 10, steps: int | None = None, fps: float = 15
-) -> Gif:
-    "Agents (black, larger with more energy), food (green squares) and poison (orange crosses), every few steps."
-    if every < 1 or (steps is not None and steps < 1):
-        raise InputError(f"every and steps must be at least 1 (got {every} and {steps})")
+# %% ../../nbs/analysis/19_forage_pictures.ipynb #eedbe782
+def _film(condition: Forage, seed: int, every: int, steps: int | None, fps: float) -> Gif:
     require_agreement([condition])
     latest: deque[tuple[int, Arena, Networks]] = deque(maxlen=1)
     evolve(condition, seed, watch=lambda generation, arena, net: latest.append((generation, arena, net)))
@@ -109,3 +138,37 @@ def animate_arena(
             live(arena, constants(condition), net, t, min(end, t + every))
 
     return Gif(figure, frames(), fps)
+
+# %% ../../nbs/analysis/19_forage_pictures.ipynb #c76fb13b
+def animate_arena(
+    condition: Forage, seed: int, every: int = 10, steps: int | None = None, fps: float = 15
+) -> Gif:
+    """Evolve a population of foragers, and film its last generation.
+
+    Parameters
+    ----------
+    condition : Forage
+        What to evolve.
+    seed : int
+        The run's seed. The run is the one that `simulate` would make.
+    every : int
+        The number of steps between frames.
+    steps : int, optional
+        How many steps to film. By default, the whole generation.
+    fps : float
+        Frames per second.
+
+    Returns
+    -------
+    Gif
+        A film that shows itself in a notebook. Agents are black, food is green, and poison is orange.
+
+    Examples
+    --------
+    >>> from inherit_nb import Forage
+    >>> from inherit_nb.analysis.forage_pictures import animate_arena
+    >>> animate_arena(Forage(agents=10, generations=2), seed=0, every=20, steps=60)
+    """
+    if every < 1 or (steps is not None and steps < 1):
+        raise InputError(f"every and steps must be at least 1 (got {every} and {steps})")
+    return _film(condition, seed, every, steps, fps)

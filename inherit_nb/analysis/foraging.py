@@ -14,7 +14,7 @@ from .curves import draw_line
 from .style import axes, literal, palette
 from ..core.errors import InputError
 
-# %% ../../nbs/analysis/18_foraging.ipynb #5bcbc465
+# %% ../../nbs/analysis/18_foraging.ipynb #02851798
 def success_curve(ends: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     "The generations, and the share of the runs in `ends` that have succeeded by each."
     if ends.threshold.isnull().any():
@@ -28,21 +28,33 @@ def success_curve(ends: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     times = np.sort(ends.capped_time.where(ends.success == 1).values, axis=None)  # failures sort last, as NaN
     return generations, np.searchsorted(times, generations, side="right") / runs
 
-
+# %% ../../nbs/analysis/18_foraging.ipynb #d4b38641
 def plot_success(groups: dict[str, xr.Dataset], ax: Axes | None = None) -> Axes:
-    "For each group of endpoints, the share of its runs that have succeeded by each generation."
+    """Plot the share of forage runs that have succeeded by each generation.
+
+    Parameters
+    ----------
+    groups : dict of str to xarray.Dataset
+        For each curve, its name and the endpoints of the runs that it pools. They need a threshold.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from inherit_nb import Forage, endpoints, simulate
+    >>> from inherit_nb.analysis.foraging import plot_success
+    >>> easy = Forage(agents=10, ratio=2, steps=200, generations=5, threshold=40)
+    >>> plot_success({"easy": endpoints(simulate({"easy": easy}, range(4), workers=1))})
+    """
     ax, colours = axes(ax), palette(groups)
     for i, (name, ends) in enumerate(groups.items()):
-        generations, shares = success_curve(ends)
-        draw_line(
-            ax,
-            generations,
-            shares,
-            colours[name],
-            i / len(groups),
-            drawstyle="steps-post",
-            label=literal(name),
-        )
+        line = {"drawstyle": "steps-post", "label": literal(name)}
+        draw_line(ax, *success_curve(ends), colours[name], i / len(groups), **line)
     ax.set(xlabel="generation", ylabel="share of runs succeeded", ylim=(-0.02, 1.02))
     ax.legend()
     return ax

@@ -16,7 +16,7 @@ from neat.nn import RecurrentNetwork
 from ..forage.arena import Arena
 from ..forage.parameters import Parameters
 
-# %% ../../nbs/benchmark/03_forage_rival.ipynb #72baa2a7
+# %% ../../nbs/benchmark/03_forage_rival.ipynb #9e85930e
 @dataclass
 class Item:
     "A piece of food (kind +1) or poison (kind −1)."
@@ -34,6 +34,7 @@ class Agent:
     y: float
     energy: float
     net: Any
+    social: str
     fitness: float = 0
     trace: float = 0
     alive: bool = True
@@ -63,16 +64,16 @@ def _brightest(c: Parameters, me: Agent, living: list[Agent]) -> tuple[complex, 
                 offset, brightest = complex(other.x - me.x, other.y - me.y) / c.offset_unit, brightness
     return offset, brightest
 
-# %% ../../nbs/benchmark/03_forage_rival.ipynb #1191a2da
+# %% ../../nbs/benchmark/03_forage_rival.ipynb #c0213ebb
 def _sense(c: Parameters, start: Arena, agents: list[Agent], items: list[Item | None], t: int) -> None:
     senses, living = c.senses(), [agent for agent in agents if agent.alive]
     sign = start.sign * (-1) ** (t // c.flip_steps) if c.flip == "steps" else start.sign
     for me, (donor, angle) in zip(agents, start.mixing[t // c.scramble_period].tolist()):
         me.neighbour = _brightest(c, me, living) if me.alive and "NA_B" in senses else (0j, 0)
-        if c.social == "scrambled" and t % c.scramble_period == 0 and living:
+        if me.social == "scrambled" and t % c.scramble_period == 0 and living:
             me.donor, me.turn = living[int(donor * len(living))], cmath.exp(2j * math.pi * angle)
     for me in living:
-        offset, brightness = (me.donor or me).neighbour
+        offset, brightness = (0j, 0) if me.social == "blind" else (me.donor or me).neighbour
         offset *= me.turn
         felt = {
             "NA_XY": [offset.real, offset.imag],
@@ -114,15 +115,16 @@ def _renew(c: Parameters, start: Arena, items: list[Item | None], done: int) -> 
             food = kind < c.ratio / (1 + c.ratio)
             items[items.index(None)] = Item(x * c.width, y * c.height, 1 if food else -1)
 
-# %% ../../nbs/benchmark/03_forage_rival.ipynb #6e4bbac4
+# %% ../../nbs/benchmark/03_forage_rival.ipynb #8b5c1381
 class PythonWorld:
     "One generation, as objects."
 
     def __init__(self, c: Parameters, start: Arena, genomes: list[Any], config: Any) -> None:
         self.c, self.start = c, start
+        senses = [social for social in c.lineages() for _ in range(c.lineage_size())]
         self.agents = [
-            Agent(x, y, c.start_energy, RecurrentNetwork.create(genome, config))
-            for x, y, genome in zip(start.x.tolist(), start.y.tolist(), genomes)
+            Agent(x, y, c.start_energy, RecurrentNetwork.create(genome, config), social)
+            for x, y, genome, social in zip(start.x.tolist(), start.y.tolist(), genomes, senses)
         ]
         places = zip(start.item_x.tolist(), start.item_y.tolist(), start.item_kind.tolist())
         self.items: list[Item | None] = [Item(*place) for place in places]
