@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COMBINATIONS', 'GROUPS', 'Scale', 'Duration', 'Social', 'Gene', 'Parameters']
 
-# %% ../../nbs/forage/01_parameters.ipynb #2d1e4463
+# %% ../../nbs/forage/01_parameters.ipynb #5f32cb26
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 
 from ..core.condition import Condition, Frozen
 from ..core.errors import InputError
-from ..core.fields import Amount, Chance, Count, Positive
+from ..core.fields import Amount, Chance, Count, Positive, about
 
 # %% ../../nbs/forage/01_parameters.ipynb #da6f7615
 COMBINATIONS = {
@@ -30,7 +30,7 @@ COMBINATIONS = {
 }
 GROUPS = {"direct": (1, 2, 3, 4), "indirect": (5, 6), "combined": (7, 8, 9, 10)}
 
-# %% ../../nbs/forage/01_parameters.ipynb #c60e69d5
+# %% ../../nbs/forage/01_parameters.ipynb #7e95b1ff
 Scale = Annotated[Positive, Field(ge=1e-6)]
 Duration = Annotated[Count, Field(le=10**5)]  # in steps or in generations
 Social = Literal["real", "scrambled", "blind"]
@@ -40,125 +40,289 @@ class Gene(Frozen):
     "How one kind of number in a genome starts and mutates."
 
     mean: float = Field(
-        0, ge=-1e6, le=1e6, description="of the normal distribution that it is first drawn from"
+        default=0,
+        ge=-1e6,
+        le=1e6,
+        description="mean of the normal distribution that a fresh value is drawn from",
     )
-    stdev: Amount = Field(1, description="of that distribution")
-    limit: Scale = Field(30, description="it stays between minus and plus this")
-    mutate_power: Amount = Field(0.5, description="standard deviation of a mutation")
-    mutate_rate: Chance = Field(0.8, description="chance that it mutates in a child")
-    replace_rate: Chance = Field(0.1, description="chance that it is drawn afresh instead")
+    stdev: Amount = Field(default=1, description="standard deviation of a fresh value")
+    limit: Scale = Field(default=30, description="the number stays between minus and plus this")
+    mutate_power: Amount = Field(default=0.5, description="standard deviation of a mutation")
+    mutate_rate: Chance = Field(default=0.8, description="chance that the number mutates in a child")
+    replace_rate: Chance = Field(default=0.1, description="chance that it is drawn afresh instead")
 
-# %% ../../nbs/forage/01_parameters.ipynb #f1538b75
+# %% ../../nbs/forage/01_parameters.ipynb #0ab4ab94
 class Parameters(Condition):
     "Every field of `Forage`."
 
     # The arena
-    agents: int = Field(50, ge=4, le=1000, description="population size")
+    agents: int = Field(default=50, ge=4, le=1000, description="number of agents in each generation")
     items: int = Field(
-        50, ge=0, le=1000, description="food and poison at the start, and the most there can be"
+        default=50,
+        ge=0,
+        le=1000,
+        description="pieces of food and poison at the start, and the most there can be",
     )
-    ratio: Scale = Field(1.0, description="r, the ratio of food to poison")
-    steps: Duration = Field(1000, description="length of a generation")
-    width: Scale = Field(800, description="of the arena, in pixels")
-    height: Scale = Field(600, description="of the arena, in pixels")
+    ratio: Scale = Field(
+        default=1.0,
+        description="pieces of food for each piece of poison",
+        json_schema_extra=about(symbol="r"),
+    )
+    steps: Duration = Field(
+        default=1000, description="length of a generation", json_schema_extra=about(unit="steps")
+    )
+    width: Scale = Field(
+        default=800, description="width of the arena", json_schema_extra=about(unit="pixels")
+    )
+    height: Scale = Field(
+        default=600, description="height of the arena", json_schema_extra=about(unit="pixels")
+    )
     edges: Literal["walls", "wrap"] = Field(
-        "walls", description="ours: positions may wrap; sight and contact never do"
+        default="walls",
+        description="ours: whether an edge stops a move or wraps it around; sight and contact never wrap",
     )
-    contact: Amount = Field(17.5, description="ours: an item is eaten if nearer than this on both axes")
-    speed: Amount = Field(5, description="pixels per step at full output")
-    start_energy: Scale = Field(100, description="of every agent")
-    step_cost: Amount = Field(0.1, description="energy per step")
-    move_cost: Amount = Field(0.1, description="further energy for any non-zero output")
-    death_tolerance: Amount = Field(1e-9, description="ours: energy at or below this is death")
-    item_energy: Amount = Field(50, description="energy gained from food, and lost to poison")
-    item_fitness: Amount = Field(10, description="fitness gained from food, and lost to poison")
-    respawn_rate: Amount = Field(0.2, description="a respawn draw succeeds below this times r")
-    respawn_interval: Duration = Field(7, description="ours, calibrated: steps between respawn draws")
+    contact: Amount = Field(
+        default=17.5,
+        description="ours: an agent eats an item that is nearer than this on both axes",
+        json_schema_extra=about(unit="pixels"),
+    )
+    speed: Amount = Field(
+        default=5,
+        description="an agent's move along one axis at full output",
+        json_schema_extra=about(unit="pixels per step"),
+    )
+    start_energy: Scale = Field(
+        default=100, description="energy of every agent at birth", json_schema_extra=about(unit="energy")
+    )
+    step_cost: Amount = Field(
+        default=0.1, description="cost of living for one step", json_schema_extra=about(unit="energy")
+    )
+    move_cost: Amount = Field(
+        default=0.1,
+        description="further cost of a step in which the agent tries to move",
+        json_schema_extra=about(unit="energy"),
+    )
+    death_tolerance: Amount = Field(
+        default=1e-9,
+        description="ours: an agent dies when its energy is at or below this",
+        json_schema_extra=about(unit="energy"),
+    )
+    item_energy: Amount = Field(
+        default=50,
+        description="energy gained from a piece of food, and lost to a piece of poison",
+        json_schema_extra=about(unit="energy"),
+    )
+    item_fitness: Amount = Field(
+        default=10,
+        description="fitness gained from a piece of food, and lost to a piece of poison",
+        json_schema_extra=about(unit="fitness"),
+    )
+    respawn_rate: Amount = Field(
+        default=0.2, description="this times ratio is the chance that an eaten item returns at a draw"
+    )
+    respawn_interval: Duration = Field(
+        default=7,
+        description="ours, calibrated: time between draws for an eaten item to return",
+        json_schema_extra=about(unit="steps"),
+    )
     layout: Literal["scattered", "patches"] = Field(
-        "scattered", description="ours: scattered items are eaten once, and patches are never used up"
+        default="scattered", description="ours: scattered items are eaten once, and patches are never used up"
     )
-    food_patches: int = Field(2, ge=0, le=500, description="ours: patches of food")
-    poison_patches: int = Field(1, ge=0, le=500, description="ours: patches of poison")
-    patch_energy: Amount = Field(5, description="ours: energy per step on a patch")
-    patch_fitness: Amount = Field(1, description="ours: fitness per step on a patch")
-    patch_period: Duration = Field(250, description="ours: steps between a patch's jumps")
+    food_patches: int = Field(
+        default=2, ge=0, le=500, description="ours: number of patches of food, in the patches layout"
+    )
+    poison_patches: int = Field(
+        default=1, ge=0, le=500, description="ours: number of patches of poison, in the patches layout"
+    )
+    patch_energy: Amount = Field(
+        default=5,
+        description="ours: energy gained or lost in each step on a patch",
+        json_schema_extra=about(unit="energy"),
+    )
+    patch_fitness: Amount = Field(
+        default=1,
+        description="ours: fitness gained or lost in each step on a patch",
+        json_schema_extra=about(unit="fitness"),
+    )
+    patch_period: Duration = Field(
+        default=250,
+        description="ours: time between a patch's jumps to a random place",
+        json_schema_extra=about(unit="steps"),
+    )
 
     # The senses
-    inputs: int = Field(1, ge=1, le=10, description="the combination of senses")
-    item_vision: Amount = Field(250, description="how far items are seen")
-    agent_vision: Amount = Field(250, description="how far agents are seen")
-    offset_unit: Scale = Field(1, description="ours, calibrated: offsets are in units of this many pixels")
-    energy_scale: Scale = Field(150, description="ours: the energy sensed as 1; 750 is another reading")
-    distance_floor: Scale = Field(1, description="ours: the least distance in a brightness")
+    inputs: int = Field(
+        default=1,
+        ge=1,
+        le=10,
+        description="the paper's combination of senses: 1–4 sense items, 5–6 other agents, and 7–10 both",
+    )
+    item_vision: Amount = Field(
+        default=250, description="how far an agent sees items", json_schema_extra=about(unit="pixels")
+    )
+    agent_vision: Amount = Field(
+        default=250, description="how far an agent sees other agents", json_schema_extra=about(unit="pixels")
+    )
+    offset_unit: Scale = Field(
+        default=1,
+        description="ours, calibrated: the offset to an item or agent that is sensed as 1",
+        json_schema_extra=about(unit="pixels"),
+    )
+    energy_scale: Scale = Field(
+        default=150,
+        description="ours: the agent's own energy that is sensed as 1; 750 is another reading",
+        json_schema_extra=about(unit="energy"),
+    )
+    distance_floor: Scale = Field(
+        default=1,
+        description="ours: a beacon looks no brighter from nearer than this",
+        json_schema_extra=about(unit="pixels"),
+    )
     beacon: Literal["energy", "activity"] = Field(
-        "energy", description="what an agent shows; ours: activity is a fading trace of eating"
+        default="energy",
+        description="what an agent shows to others: its energy or, ours, a fading trace of recent meals",
     )
-    trace_decay: Chance = Field(0.95, description="ours: the share of the trace that is kept each step")
-    least_trace: Scale = Field(0.05, description="ours: a lower trace is unseen")
-    least_brightness: Amount = Field(0.035, description="ours: a dimmer activity beacon is unseen")
-    social: Social = Field("real", description="ours: scrambled senses are another agent's, rotated")
-    rivals: Social | None = Field(None, description="ours: the social senses of a second lineage")
-    scramble_period: Duration = Field(50, description="ours: steps between draws of donor and angle")
+    trace_decay: Chance = Field(
+        default=0.95, description="ours: share of the trace of meals that is kept in each step"
+    )
+    least_trace: Scale = Field(
+        default=0.05,
+        description="ours: an activity beacon with a lower trace is unseen",
+        json_schema_extra=about(unit="energy"),
+    )
+    least_brightness: Amount = Field(
+        default=0.035,
+        description="ours: an activity beacon that looks dimmer is unseen",
+        json_schema_extra=about(unit="energy per pixel"),
+    )
+    social: Social = Field(
+        default="real",
+        description="ours: the senses of other agents are true, or another agent's turned at random, or zeros",
+    )
+    rivals: Social | None = Field(
+        default=None,
+        description="ours: half of the agents form a second lineage, which has these social senses",
+        json_schema_extra=about(none="all agents form one lineage"),
+    )
+    scramble_period: Duration = Field(
+        default=50,
+        description="ours: time between a scrambled agent's draws of a donor and an angle",
+        json_schema_extra=about(unit="steps"),
+    )
     flip: Literal["never", "steps", "generations"] = Field(
-        "never", description="ours: when the sign of FP_IND reverses"
+        default="never",
+        description="ours: whether the signal that tells food from poison reverses within or between lives",
     )
-    flip_steps: Duration = Field(250, description="ours: steps between reversals within a life")
-    flip_generations: Duration = Field(10, description="ours: generations between reversals between lives")
+    flip_steps: Duration = Field(
+        default=250,
+        description="ours: time between reversals within a life",
+        json_schema_extra=about(unit="steps"),
+    )
+    flip_generations: Duration = Field(
+        default=10,
+        description="ours: time between reversals between lives",
+        json_schema_extra=about(unit="generations"),
+    )
 
     # Learning
     learning: Literal["fixed", "hebbian", "neuromodulated"] | None = Field(
-        None, description="ours: if set, genomes carry learning genes, a third output and a feedback input"
+        default=None,
+        description="ours: how weights change in life; any choice adds genes, an input and an output for it",
+        json_schema_extra=about(none="the paper's networks, which cannot learn"),
     )
     inheritance: Literal["darwinian", "lamarckian", "random"] = Field(
-        "darwinian", description="ours: what becomes of learned weights"
+        default="darwinian",
+        description="ours: learned changes are discarded, inherited, or replaced by random ones as large",
     )
 
     # Evolution
-    generations: Duration = Field(120, description="the most generations in a run")
+    generations: Duration = Field(
+        default=120,
+        description="the longest that a run can last",
+        json_schema_extra=about(unit="generations"),
+    )
     threshold: Scale | None = Field(
-        150, description="a run stops when an agent ends a generation this fit; None never stops"
+        default=150,
+        description="a run succeeds, and stops, when an agent ends a generation this fit",
+        json_schema_extra=about(unit="fitness", none="a run never stops early"),
     )
     replicate: int = Field(
-        0, ge=0, le=10**6, description="ours: another value gives an independent run with the same seed"
+        default=0,
+        ge=0,
+        le=10**6,
+        description="ours: another value gives an independent run with the same seed",
     )
-    num_hidden: int = Field(0, ge=0, le=100, description="ours: hidden nodes in a founder")
-    conn_add_prob: Chance = Field(0.5, description="ours: chance that a child gains a link")
-    conn_delete_prob: Chance = Field(0.5, description="ours: chance that it loses one")
-    node_add_prob: Chance = Field(0.2, description="ours: chance that it gains a hidden node")
-    node_delete_prob: Chance = Field(0.2, description="ours: chance that it loses one")
+    num_hidden: int = Field(
+        default=0, ge=0, le=100, description="ours: number of hidden nodes in a founder's network"
+    )
+    conn_add_prob: Chance = Field(
+        default=0.5, description="ours: chance that a child tries to add a link; it fails if the link exists"
+    )
+    conn_delete_prob: Chance = Field(default=0.5, description="ours: chance that a child loses a link")
+    node_add_prob: Chance = Field(
+        default=0.2,
+        description="ours: chance that a child replaces a link by a path through a new hidden node",
+    )
+    node_delete_prob: Chance = Field(
+        default=0.2, description="ours: chance that a child loses a hidden node, with its links"
+    )
     enabled_mutate_rate: Chance = Field(
-        0.01, description="ours: chance that a link is set on or off at random"
+        default=0.01, description="ours: chance that a child's link is enabled or disabled at random"
     )
     compatibility_disjoint_coefficient: Amount = Field(
-        1.0, description="ours: what unshared genes add to the distance between genomes"
+        default=1.0, description="ours: what unshared genes add to the distance between two genomes"
     )
     compatibility_weight_coefficient: Amount | None = Field(
-        None, description="ours: what differing weights add; None is 0.5, or 0 with learning"
+        default=None,
+        description="ours: what differing weights add to the distance between two genomes",
+        json_schema_extra=about(none="0.5, or 0 with learning"),
     )
-    compatibility_threshold: Scale = Field(3.0, description="ours: genomes nearer than this share a species")
-    max_stagnation: Duration = Field(20, description="ours: generations that a species may fail to improve")
+    compatibility_threshold: Scale = Field(
+        default=3.0, description="ours: genomes that are nearer than this share a species"
+    )
+    max_stagnation: Duration = Field(
+        default=20,
+        description="ours: a species ends if its best fitness has not improved for this long",
+        json_schema_extra=about(unit="generations"),
+    )
     species_elitism: int = Field(
-        2, ge=1, le=1000, description="ours: best species spared that; at least 1, so that some survive"
+        default=2, ge=1, le=1000, description="ours: number of best species that never end by stagnation"
     )
-    elitism: int = Field(2, ge=0, le=1000, description="ours: best genomes of a species copied unchanged")
-    survival_threshold: Chance = Field(0.2, description="ours: the share of a species that may breed")
-    min_species_size: int = Field(2, ge=1, le=1000, description="ours: the fewest genomes in a species")
-    weight: Gene = Field(Gene(), description="ours: a link's weight")
-    bias: Gene = Field(Gene(mutate_rate=0.7), description="ours: a node's bias")
+    elitism: int = Field(
+        default=2,
+        ge=0,
+        le=1000,
+        description="ours: number of best genomes in each species that live on unchanged",
+    )
+    survival_threshold: Chance = Field(
+        default=0.2, description="ours: share of a species, from its fittest down, that may breed"
+    )
+    min_species_size: int = Field(
+        default=2,
+        ge=1,
+        le=1000,
+        description="ours: the fewest places that a species gets in the next generation",
+    )
+    weight: Gene = Field(default=Gene(), description="ours: how a link's weight starts and mutates")
+    bias: Gene = Field(
+        default=Gene(mutate_rate=0.7), description="ours: how a node's bias starts and mutates"
+    )
     response: Gene = Field(
-        Gene(mean=1, stdev=0, mutate_power=0, mutate_rate=0, replace_rate=0),
-        description="ours: a node's gain",
+        default=Gene(mean=1, stdev=0, mutate_power=0, mutate_rate=0, replace_rate=0),
+        description="ours: how a node's gain starts and mutates",
     )
     eta: Gene = Field(
-        Gene(stdev=0.01, limit=0.1, mutate_power=0.01, mutate_rate=0.3, replace_rate=0.02),
-        description="ours: η, a link's learning rate",
+        default=Gene(stdev=0.01, limit=0.1, mutate_power=0.01, mutate_rate=0.3, replace_rate=0.02),
+        description="ours: how a link's learning rate, η, starts and mutates",
     )
     hebb: Gene = Field(
-        Gene(stdev=0.5, limit=1, mutate_power=0.1, mutate_rate=0.3, replace_rate=0.02),
-        description="ours: each of a link's learning coefficients, A to D",
+        default=Gene(stdev=0.5, limit=1, mutate_power=0.1, mutate_rate=0.3, replace_rate=0.02),
+        description="ours: how each of a link's learning coefficients, A to D, starts and mutates",
     )
 
-    engine: Literal["fast", "plain"] = Field("fast", description="both give the same numbers")
+    engine: Literal["fast", "plain"] = Field(
+        default="fast", description="which code runs a generation; both give the same numbers"
+    )
 
     def senses(self) -> list[str]:
         "The senses that feed the network, in order."
