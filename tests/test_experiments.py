@@ -72,7 +72,8 @@ def test_extension(name, more, tmp_path):
         ),
         ("forage-social", {"generations": 20, "visions": 50}),
         ("forage-plastic", {"generations": 20, "steps": 20}),
-        *((f"guild-{name}", TOY_GUILD) for name in ("speciation", "adaptation", "economy", "learning")),
+        *((f"guild-{name}", TOY_GUILD) for name in ("speciation", "economy", "learning")),
+        ("guild-adaptation", TOY_GUILD | {"fifth_task": "toy-5"}),
     ],
 )
 def test_companion(name, more, tmp_path):

@@ -3,11 +3,13 @@
 Every check must hold on made-up runs that agree with the source, and fail on runs that contradict it.
 """
 
+import inspect
+
 import numpy as np
 import pytest
 import xarray as xr
 
-from inherit_nb.replication import guild_claims as claims
+from inherit_nb.replication import guild_adaptation, guild_economy, guild_learning, guild_niches
 from inherit_nb.replication.claims import judge
 
 SEEDS, NAN = 6, np.nan
@@ -30,6 +32,7 @@ DIMS = {
     "test_accuracy": ("exam", "task"),
     "species_accuracy": ("exam", "species", "task"),
     "energy": ("time", "species"),
+    "mix": ("exam", "task"),
 }
 
 
@@ -62,7 +65,7 @@ def learning(agree):
 
 def speciation(agree):
     def structure(spread):
-        return dict.fromkeys(claims.STRUCTURE, spread * np.arange(5))
+        return dict.fromkeys(guild_niches.STRUCTURE, spread * np.arange(5))
 
     def routed(**levels):
         return {f"routed_{name}": [level, level] for name, level in levels.items()}
@@ -91,8 +94,13 @@ def adaptation(agree):
         [[0.9, 0, 0, 0], [0, 0.8, 0, 0], [0.6, 0.6, 0.7, 0.8], [0.6, 0.6, 0.6, 0.9]],
         [[0.9] * 4] + [[0.5] * 4] * 4,
     )
+    g4 = runs(births=pick(0, 1), own=[[0.8, 0.7, 0.7], [0.8, 0.7, pick(0.7, 0.5)]])
     return {
-        "G4": runs(births=pick(0, 1), own=[[0.8, 0.7, 0.7], [0.8, 0.7, pick(0.7, 0.5)]]),
+        "G4": g4,
+        "G4, all vote": g4,
+        "G8, fifth task": guild(
+            [NAN] * 5, pick([0, 0, 21, 111, 241], [0, 0, 21, 241, 271]), (*five, 270, 300)
+        ),
         "G4b": runs(
             three,
             first_birth=pick(20103, 21000),
@@ -113,7 +121,6 @@ def adaptation(agree):
             species_accuracy=[start, start],
             own=pick([[0.78, 0.95], [0.95, 0.68]], [[0.95, 0], [0, 0.9]]),
         ),
-        "G6, migration": runs(held_out=pick(0.81, 0.95)),
         "G8": runs(five, births=pick(2, 3), born=pick([0, 0, 21, 111], [0, 0, 21, 60, 111]), own=g8_own),
     }
 
@@ -137,6 +144,7 @@ def economy(agree):
         "G9b": guild(
             pick(alive, [NAN, NAN, NAN, 300000]),
             attempts=apart,
+            mix=np.ones((2, 4)),
             birth_task=[NAN, NAN, 2, 3],
             gated_held_out=0.87,
             energy=np.ones((3, 4)),
@@ -146,31 +154,33 @@ def economy(agree):
         "G9d": guild(
             pick([154000, NAN, NAN, 10850], [NAN, NAN, 90000, NAN]),
             attempts=np.full((4, 4), 100),
-            hits=[[91] * 4, [0] * 4, [78] * 4, [78] * 4],
+            hits=[[pick(91, 70)] * 4, [0] * 4, [78] * 4, [78] * 4],
             top_probability=pick([0.7, 0.8, 0.8, 0.99], [0.8, 0.8, 0.9, 0.8]),
         ),
         "G9e": guild(pick([1854, 389858, 6000, NAN], alive)),
         "G9f": guild(
-            pick([NAN, NAN, 6000, NAN], [NAN, NAN, 250000, NAN]), exam=halves, own=pick(0.91, 0.8) * np.eye(4)
+            pick([NAN, NAN, 6000, NAN], [NAN, NAN, 250000, NAN]),
+            exam=halves,
+            own=pick(0.91, 0.8) * np.eye(4),
+            birth_task=[NAN, NAN, 2, 3],
         ),
         "G9g": guild([pick(250000, NAN), NAN, NAN, NAN], (0, 0, 5000, pick(10000, 300000)), halves),
         "G9h": guild(pick(alive, [9000, 9000, NAN, NAN]), top_probability=[pick(0.7, 0.9)] * 4),
     }
 
 
-ECONOMY = (
-    claims.shared_rewards,
-    claims.winner_takes_all,
-    claims.bound_winners,
-    claims.changing_tasks,
-    claims.upkeep,
-)
-GROUPS = {
-    claims.learning: learning,
-    **dict.fromkeys([claims.niches, claims.routers], speciation),
-    **dict.fromkeys([claims.frozen_founders, claims.learning_founders, claims.two_new_tasks], adaptation),
-    **dict.fromkeys(ECONOMY, economy),
+def groups_of(module):
+    functions = (getattr(module, name) for name in module.__all__)
+    return [f for f in functions if inspect.isgeneratorfunction(f)]
+
+
+MADE_UP = {
+    guild_learning: learning,
+    guild_niches: speciation,
+    guild_adaptation: adaptation,
+    guild_economy: economy,
 }
+GROUPS = {group: made_up for module, made_up in MADE_UP.items() for group in groups_of(module)}
 
 
 def statuses(group, made):
@@ -181,33 +191,71 @@ def statuses(group, made):
 @pytest.mark.parametrize("agree, expected", [(True, "holds"), (False, "fails")])
 def test_every_check_follows_the_runs(group, agree, expected):
     found = statuses(group, GROUPS[group](agree))
+    if group is guild_adaptation.two_new_tasks and not agree:  # its surplus birth leaves one at each arrival
+        assert found.iloc[0] == "holds"
+        found = found.iloc[1:]
     assert found[found != expected].to_dict() == {}
 
 
-def test_every_group_is_tested():
-    functions = (getattr(claims, name) for name in claims.__all__)
-    assert {
-        f for f in functions if "of" in getattr(f, "__annotations__", {}) and f is not claims.best_adam
-    } == set(GROUPS)
+def test_a_task_that_brings_no_birth():
+    made = adaptation(True)
+    made["G8"]["born"] = made["G8"].born.where(made["G8"].born != 111, 60)
+    assert statuses(guild_adaptation.two_new_tasks, made).tolist() == [
+        "fails",
+        "holds",
+        "holds",
+        "untestable",
+    ]
 
 
 def test_claims_about_rivals_are_untestable_if_every_newcomer_starves():
     made = economy(True)
     for label in "G9", "G9d":
         made[label] = made[label].assign(guild([NAN, NAN, 6000, 11000]).data_vars)
-    for group in claims.winner_takes_all, claims.upkeep:
+    for group in guild_economy.unbound_newcomers, guild_economy.winner_takes_all, guild_economy.surcharges:
         assert set(statuses(group, made)) == {"untestable"}
-    assert statuses(claims.shared_rewards, made).value_counts().to_dict() == {"untestable": 4, "holds": 2}
+    assert statuses(guild_economy.bound_newcomers, made).tolist() == ["holds", "holds", "untestable"]
+
+
+def test_claims_about_a_change_are_untestable_if_nobody_lives_to_see_it():
+    halves = (0, 200000, 400000)
+    made = economy(True) | {"G9g": guild([1800, NAN, NAN, NAN], exam=halves)}
+    made["G9f"] = made["G9f"].assign(
+        died=guild([NAN, NAN, 6000, 11000], exam=halves).died, own=made["G9f"].own * NAN
+    )
+    for group in guild_economy.flipped_tasks, guild_economy.vanished_task:
+        assert set(statuses(group, made)) == {"untestable"}
+
+
+def test_one_more_birth_is_untestable_in_a_guild_with_room_for_only_one():
+    judged = judge(guild_adaptation.one_more_task(adaptation(True).__getitem__, max_species=5))
+    assert judged.verdict.tolist() == ["untestable"]
+
+
+def test_a_check_counts_only_the_seeds_with_its_premise():
+    made = economy(True)
+    made["G9"]["died"] = made["G9"].died.copy()
+    made["G9"].died[0] = [NAN, NAN, 6000, 11000]
+    judged = judge(guild_economy.unbound_newcomers(made.__getitem__)).set_index("check")
+    assert judged.ours["the first founder dies"] == "in 5 of 5 seeds where a newcomer settled in G9"
+
+
+def test_a_vanished_task_needs_no_specialist():
+    def specialists(last_mix):
+        made = guild([300000, NAN, NAN, NAN], attempts=np.eye(4), mix=[[1] * 4, last_mix])
+        return guild_economy.one_specialist_each(made).values[0]
+
+    assert specialists([0, 1, 1, 1]) and not specialists([1, 1, 1, 1])
 
 
 def test_a_slow_death_is_not_a_quick_one():
-    made = economy(True) | {"G9g": guild([350000, NAN, NAN, NAN], exam=(0, 200000, 400000))}
-    assert statuses(claims.changing_tasks, made).tolist()[2:] == ["holds", "fails", "holds"]
+    made = {"G9g": guild([350000, NAN, NAN, NAN], exam=(0, 200000, 400000))}
+    assert statuses(guild_economy.vanished_task, made).tolist() == ["holds", "fails", "holds"]
 
 
 def test_a_rival_is_a_second_living_species_of_one_task():
     def rivalry(first_newcomer_dies):
         made = guild([NAN, NAN, first_newcomer_dies, NAN], birth_task=[NAN, NAN, 2, 2])
-        return claims.first_rivalry(made).values[0]
+        return guild_economy.first_rivalry(made).values[0]
 
     assert [rivalry(6000), rivalry(12000), rivalry(NAN)] == [np.inf, 10000, 10000]
