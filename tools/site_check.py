@@ -7,36 +7,46 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, SoupStrainer
+
+
+def parsed(path: Path, *tags: str, **attributes: Any) -> list[Any]:
+    "The elements of a page that have one of these tags, or these attributes."
+    only = SoupStrainer(list(tags) or None, **attributes)
+    return list(
+        BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser", parse_only=only).find_all(True)
+    )
 
 
 @cache
-def page(path: Path) -> Any:
-    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
+def targets(path: Path) -> set[str]:
+    return {tag.get("id") for tag in parsed(path, id=True)}
+
+
+@cache
+def link_fault(site: Path, folder: Path, link: str) -> str:
+    "What is wrong with a link to another file, if anything is."
+    url = urlsplit(link)
+    target = (site if url.path.startswith("/") else folder) / unquote(url.path).lstrip("/")
+    if not target.exists():
+        return f"no {url.path}"
+    if url.fragment and target.suffix == ".html" and unquote(url.fragment) not in targets(target.resolve()):
+        return f"no anchor {link}"
+    return ""
 
 
 def faults(site: Path) -> Iterator[str]:
     for path in site.rglob("*.html"):
-        for tag in page(path).find_all(["a", "img", "script", "link"]):
-            url = urlsplit(tag.get("href") or tag.get("src") or "")
+        tags = parsed(path, "a", "img", "script", "link")
+        for tag in tags:
+            link = tag.get("href") or tag.get("src") or ""
+            url = urlsplit(link)
             if url.netloc and tag.name != "a":
-                yield f"{path}: fetches {url.geturl()}"
+                yield f"{path}: fetches {link}"
             elif not url.scheme and (url.path or url.fragment):
-                target = (
-                    ((site if url.path.startswith("/") else path.parent) / unquote(url.path).lstrip("/"))
-                    if url.path
-                    else path
-                )
-                if not target.exists():
-                    yield f"{path}: no {url.path}"
-                elif (
-                    url.fragment
-                    and target.suffix == ".html"
-                    and not page(target.resolve()).find(id=unquote(url.fragment))
-                ):
-                    yield f"{path}: no anchor {url.geturl()}"
-    for path in (site / "experiments").glob("*.html"):
-        if not page(path).select("main img"):
+                if fault := link_fault(site, path.parent, link if url.path else path.name + link):
+                    yield f"{path}: {fault}"
+        if path.parent.name == "experiments" and not any(tag.name == "img" for tag in tags):
             yield f"{path}: a report without figures"
 
 
