@@ -27,7 +27,7 @@ def sidebar_faults(page: Page, pages: list[str]) -> Iterator[str]:
     links = page.locator("#quarto-sidebar li a[href]").evaluate_all(
         "links => links.map(link => link.pathname)"
     )
-    for missing in sorted(set(pages) - {link.lstrip("/") for link in links}):
+    for missing in sorted(set(pages) - {link.lstrip("/") or "index.html" for link in links}):
         yield f"{missing}: not in the sidebar"
     for dead in page.locator("#quarto-sidebar li:not(:has(a[href]))").all_text_contents():
         yield f"sidebar: {dead.strip()!r} leads nowhere"
