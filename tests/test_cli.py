@@ -44,6 +44,7 @@ def test_results_are_never_overwritten_by_different_ones(home):
     assert list(load(folder / "cube.nc").step_norm) == [0.1, 0.1]
 
 
+@pytest.mark.slow
 def test_plain_papermill_does_the_same_job_with_the_first_releases_template(home):
     template = (ROOT / "tests" / "fixtures" / "template-0.1.0.ipynb").read_text(encoding="utf-8")
     (home / "mine.ipynb").write_text(template.replace("NAME", "mine"), encoding="utf-8")
@@ -53,6 +54,7 @@ def test_plain_papermill_does_the_same_job_with_the_first_releases_template(home
     assert list(load(home / "out" / "cube.nc").step_norm) == [0.1, 0.1]
 
 
+@pytest.mark.slow
 def test_labels_stay_text(home):
     labels = ["=1+1", "<script>alert(1)</script>", "$x^$", "../../escape"]
     edit(

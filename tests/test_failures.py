@@ -72,6 +72,7 @@ def test_a_stopped_experiment_resumes(tmp_path, how, status):
 
 @posix
 @pytest.mark.parametrize("thread_safe, how", [(True, "SIGINT"), (False, "SIGINT"), (False, "SIGKILL")])
+@pytest.mark.slow
 def test_a_run_that_would_take_hours_is_stopped(tmp_path, thread_safe, how):
     (tmp_path / "job.py").write_text(
         "from pathlib import Path\nfrom inherit_nb import Lattice, simulate\n"
@@ -90,6 +91,7 @@ def test_a_run_that_would_take_hours_is_stopped(tmp_path, thread_safe, how):
 
 
 @posix
+@pytest.mark.slow
 def test_a_full_disk_then_two_commands_at_once(tmp_path):
     import resource
 
@@ -125,6 +127,7 @@ save(cube, "cube.nc")
     assert files(tmp_path) == {"cube.nc": b"old"}
 
 
+@pytest.mark.slow
 def test_a_failing_run_leaves_the_previous_report(tmp_path):
     run("new", "mine", cwd=tmp_path)
     command = ("run", "mine.ipynb", "-p", "seeds", 2, "-p", "sweeps", 800, "--out", "out", "--workers", 1)
