@@ -44,7 +44,8 @@ def faults(site: Path) -> Iterator[str]:
             if url.netloc and tag.name != "a":
                 yield f"{path}: fetches {link}"
             elif not url.scheme and (url.path or url.fragment):
-                if fault := link_fault(site, path.parent, link if url.path else path.name + link):
+                fault = link_fault(site, path.parent, link if url.path else path.name + link)
+                if fault:
                     yield f"{path}: {fault}"
         if path.parent.name == "experiments" and not any(tag.name == "img" for tag in tags):
             yield f"{path}: a report without figures"
