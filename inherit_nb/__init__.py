@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/core/00_package.ipynb #1279ac1a
+# %% ../nbs/core/00_package.ipynb #77ca7234
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 
 _HOMES = {
     "core.errors": ["InputError", "RunError"],

@@ -2,6 +2,7 @@
 
 Never regenerate the fixtures: add new ones beside them."""
 
+import json
 import shutil
 import subprocess
 from contextlib import closing
@@ -11,7 +12,8 @@ import pytest
 import xarray as xr
 from conftest import ROOT
 
-from inherit_nb import InputError, conditions, endpoints, load, merge, save, select, simulate, verify
+import inherit_nb
+from inherit_nb import InputError, Lattice, conditions, endpoints, load, merge, save, select, simulate, verify
 from inherit_nb.run.store import Store
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -122,3 +124,9 @@ def test_other_models_pad_and_keep_json(tmp_path):
     assert cube.energy.count(["time", "species"]).values.tolist() == [[2, 6], [4, 12]]
     save(cube, tmp_path / "cube.nc")
     xr.testing.assert_identical(load(tmp_path / "cube.nc"), cube)
+
+
+def test_a_cube_names_the_version_of_the_code_and_not_of_an_older_install(monkeypatch):
+    monkeypatch.setattr("inherit_nb.run.building.version", lambda name: "0.0.1")
+    cube = simulate({"a": Lattice(size=4, sweeps=200)}, [0], progress=False)
+    assert json.loads(cube.versions)["inherit-nb"] == inherit_nb.__version__

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'cube_bytes', 'require_room', 'CubeBuilder', 'versions', 'assemble', 'cube_of']
 
-# %% ../../nbs/run/09_building.ipynb #f49b8e58
+# %% ../../nbs/run/09_building.ipynb #1d03ffc0
 import json
 import math
 import platform
@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from .. import __version__
 from ..core.condition import Result, Variable
 from ..core.errors import InputError
 from ..core.resources import free_memory
@@ -81,14 +82,17 @@ class CubeBuilder:
             else:
                 self.arrays[name][run, condition] = value.item()
 
-# %% ../../nbs/run/09_building.ipynb #4d0e896c
+# %% ../../nbs/run/09_building.ipynb #71c01ebd
 FORMAT_VERSION = 1
 
 
 def versions() -> str:
     "The versions of Python and of the packages that runs depend on, as JSON."
-    packages = "inherit-nb", "numba", "numpy", "scipy", "xarray"
-    return json.dumps({"python": platform.python_version(), **{name: version(name) for name in packages}})
+    own = {
+        "python": platform.python_version(),
+        "inherit-nb": __version__,
+    }  # a clone outgrows its installed record
+    return json.dumps(own | {name: version(name) for name in ("numba", "numpy", "scipy", "xarray")})
 
 
 def assemble(built: CubeBuilder) -> xr.Dataset:
