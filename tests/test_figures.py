@@ -12,7 +12,7 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 
 from inherit_nb import InputError, Lattice, RunError, contrast, endpoints, load, select, simulate, trace
-from inherit_nb.analysis import plots, show
+from inherit_nb.analysis import foraging, guild_pictures, pictures, plots, show
 from inherit_nb.analysis.legibility import faults
 from inherit_nb.analysis.pictures import animate
 from inherit_nb.analysis.style import COLOURS, use_style
@@ -137,3 +137,29 @@ def test_five_dose_curves_that_coincide_can_all_be_seen():
     curve = fit_dose([[0, 0], [0, 0]], [64, 512], resamples=0)
     names = ["directed", "rotated", "permuted", "shuffled", "isotropic"]
     assert faults(plots.plot_dose(dict.fromkeys(names, curve)).figure) == []
+
+
+@pytest.mark.parametrize(
+    "draw, wanted",
+    [
+        (plots.plot_occupancy, "a cube of Lattice"),
+        (plots.plot_shares, "a cube of Lattice"),
+        (plots.plot_traits, "a cube of Lattice"),
+        (lambda data: plots.plot_sensitivity(data, "a", "b"), "a cube of Lattice"),
+        (plots.plot_incidence, "endpoints.* for Lattice"),
+        (plots.plot_outcomes, "endpoints.* for Lattice"),
+        (plots.plot_distribution, "one run from"),
+        (pictures.plot_lattice, "one run from"),
+        (pictures.plot_policy, "one run from"),
+        (lambda data: animate({"a": data}), "one run from"),
+        (lambda data: foraging.plot_success({"a": data}), "endpoints.* for Forage"),
+        (lambda data: guild_pictures.plot_accuracy(data, "a"), "a cube of Guild"),
+        (lambda data: guild_pictures.plot_lifelines(data, "a"), "a cube of Guild"),
+        (lambda data: guild_pictures.plot_patches(data, "a"), "a cube of Guild"),
+        (lambda data: guild_pictures.guild_table(data, ["a"]), "a cube of Guild"),
+    ],
+)
+def test_a_plot_says_which_kind_of_data_it_wants(draw, wanted, quota):
+    for wrong in quota[["births"]], quota.occupancy:
+        with pytest.raises(InputError, match=f"expected {wanted}"):
+            draw(wrong)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_runs', 'plot_outcomes', 'plot_effects']
 
-# %% ../../nbs/analysis/04_comparisons.ipynb #0e90b748
+# %% ../../nbs/analysis/04_comparisons.ipynb #326c3524
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +14,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from .series import require_available, series
+from .series import require_available, require_kind, series
 from .style import axes, literal, palette, title_of
 from ..lattice.endpoints import outcomes
 from ..stats.effects import Effect
@@ -76,7 +76,7 @@ def _dots(ax: Axes, values: np.ndarray, row: int, colour: str, alpha: float = 0.
         values, row + np.linspace(-0.25, 0.25, len(values)), ".", color=colour, alpha=alpha, ms=5.5, mew=0
     )
 
-# %% ../../nbs/analysis/04_comparisons.ipynb #a3e6d76c
+# %% ../../nbs/analysis/04_comparisons.ipynb #ae575921
 def plot_outcomes(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     """How many runs of each condition ended established, still waiting, or extinct.
 
@@ -99,6 +99,7 @@ def plot_outcomes(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     >>> cube = simulate(grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"]), range(3))
     >>> plot_outcomes(endpoints(cube))
     """
+    require_kind(ends, "endpoints(cube) for Lattice runs")
     ax, names = _rows(ends.condition.values.tolist(), ax), series(ends)
     colours = list(map(palette(names).get, names))
     counts, left = outcomes(ends, np.array([np.inf])).isel(time=0), np.zeros(len(names))

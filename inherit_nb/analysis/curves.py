@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['draw_line', 'draw_runs', 'plot_curves', 'plot_occupancy', 'plot_incidence']
 
-# %% ../../nbs/analysis/03_curves.ipynb #cc45fdba
+# %% ../../nbs/analysis/03_curves.ipynb #5294a923
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from .series import ends_early, line_names, require_available
+from .series import ends_early, line_names, require_available, require_kind
 from .style import axes, literal, marker, palette, title_of
 from ..core.errors import InputError
 from ..lattice.endpoints import outcomes
@@ -56,7 +56,7 @@ def draw_runs(
         ax.fill_between(time, low, high, fc=(colour, 0.09), ec=(colour, 0.6), lw=0.5)
     draw_line(ax, time, median, colour, turn, label=literal(name or "''"))
 
-# %% ../../nbs/analysis/03_curves.ipynb #c06d3e89
+# %% ../../nbs/analysis/03_curves.ipynb #8ba671f7
 def plot_curves(values: xr.DataArray, ax: Axes | None = None, runs: bool = False) -> Axes:
     """The median of any variable over time, with its spread across seeds.
 
@@ -119,11 +119,12 @@ def plot_occupancy(cube: xr.Dataset, ax: Axes | None = None, runs: bool = False)
     >>> cube = simulate(grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"]), range(3))
     >>> plot_occupancy(cube)
     """
+    require_kind(cube, "a cube of Lattice runs")
     ax = plot_curves(cube.occupancy, ax, runs)
     ax.set_ylim(-0.03, 1.03)
     return ax
 
-# %% ../../nbs/analysis/03_curves.ipynb #2f68d590
+# %% ../../nbs/analysis/03_curves.ipynb #67fe32dc
 def plot_incidence(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     """Competing outcomes over time: established from below, extinct from above, and still waiting in between.
 
@@ -146,6 +147,7 @@ def plot_incidence(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     >>> cube = simulate(grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"]), range(3))
     >>> plot_incidence(endpoints(cube))
     """
+    require_kind(ends, "endpoints(cube) for Lattice runs")
     ax, names, caps = axes(ax), line_names(ends), ends.cap.values
     steady = np.linspace(0, caps.max(), 101)  # places for the markers
     times = np.unique([*steady, *caps, *ends.capped_time.values.flat, *ends.failure_time.values.flat])

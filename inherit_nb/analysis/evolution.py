@@ -6,7 +6,7 @@
 __all__ = ['TRAIT_COLOURS', 'plot_shares', 'plot_traits', 'plot_distribution', 'require_colouring', 'paint_types', 'type_keys',
            'paint_trait']
 
-# %% ../../nbs/analysis/31_evolution.ipynb #3f4c49dd
+# %% ../../nbs/analysis/31_evolution.ipynb #f5d591db
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,13 +19,13 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 
 from .curves import draw_line, draw_runs
-from .series import ends_early
+from .series import ends_early, require_kind
 from .style import axes, literal, palette, title_of
 from ..core.errors import InputError, require_known
 from ..run.cube import find
 from ..stats.selection import last_seen
 
-# %% ../../nbs/analysis/31_evolution.ipynb #2587e2f7
+# %% ../../nbs/analysis/31_evolution.ipynb #b28cade9
 def plot_shares(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None) -> Axes:
     """Each type's share of the living over time, in one condition.
 
@@ -50,6 +50,7 @@ def plot_shares(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None)
     >>> base = Lattice(size=8, sweeps=1000, types={"a": {}, "b": {"writeback": 0}})
     >>> plot_shares(simulate({"even": base.replace(start_shares={"a": 0.5, "b": 0.5})}, range(3)))
     """
+    require_kind(cube, "a cube of Lattice runs")
     own = _one(cube, condition)
     if "type_share" not in own or own.type_share.isnull().all():
         raise InputError(f"{own.condition.item()!r} has no types, or nobody who ever lived")
@@ -78,7 +79,7 @@ def _one(cube: xr.Dataset, condition: Any) -> xr.Dataset:
         raise InputError(f"condition: the cube has {cube.sizes['condition']}, so name the one to draw")
     return cube.isel(condition=0) if condition is None else cube.sel(condition=find(cube, condition))
 
-# %% ../../nbs/analysis/31_evolution.ipynb #8df2d2f3
+# %% ../../nbs/analysis/31_evolution.ipynb #b4de7076
 TRAIT_COLOURS = {"writeback": "#0072B2", "learning_rate": "#E69F00", "marker": "#8C8C8C"}
 
 
@@ -106,6 +107,7 @@ def plot_traits(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None)
     >>> evolving = Lattice(size=8, sweeps=1000, evolve={"writeback": 0.05, "marker": 0.05})
     >>> plot_traits(simulate({"evolving": evolving}, range(3)))
     """
+    require_kind(cube, "a cube of Lattice runs")
     own = _one(cube, condition)
     traits = [name for name in TRAIT_COLOURS if f"mean_{name}" in own and own[f"mean_{name}"].count()]
     if not traits:
@@ -161,12 +163,11 @@ def plot_distribution(inside: xr.Dataset, trait: str = "writeback", ax: Axes | N
     ax.locator_params(axis="x", nbins=4)
     return ax
 
-# %% ../../nbs/analysis/31_evolution.ipynb #1a0f5e08
+# %% ../../nbs/analysis/31_evolution.ipynb #ff89b567
 def require_colouring(inside: xr.Dataset, by: str) -> None:
     "Refuse to colour a trace by something that its individuals do not have."
     require_known("colouring", [by], ["energy", "type", *TRAIT_COLOURS])
-    if "snapshot" not in inside.coords:
-        raise InputError("expected one run from `trace`")
+    require_kind(inside, "one run from `trace`")
     if by == "type" and "site_type" not in inside:
         raise InputError("this run has no types")
     if by != "type" and by not in inside:

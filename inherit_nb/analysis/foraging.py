@@ -5,18 +5,20 @@
 # %% auto #0
 __all__ = ['success_curve', 'plot_success']
 
-# %% ../../nbs/analysis/18_foraging.ipynb #53b95685
+# %% ../../nbs/analysis/18_foraging.ipynb #f4b6db4b
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
 from .curves import draw_line
+from .series import require_kind
 from .style import axes, literal, palette
 from ..core.errors import InputError
 
-# %% ../../nbs/analysis/18_foraging.ipynb #02851798
+# %% ../../nbs/analysis/18_foraging.ipynb #b15bc2aa
 def success_curve(ends: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     "The generations, and the share of the runs in `ends` that have succeeded by each."
+    require_kind(ends, "endpoints(cube) for Forage runs")
     if ends.threshold.isnull().any():
         raise InputError(
             "with threshold=None a run cannot succeed; select the conditions that have a threshold"

@@ -6,7 +6,7 @@
 __all__ = ['TASK_COLOURS', 'task_colour', 'plot_accuracy', 'plot_lifelines', 'guild_panels', 'plot_patches', 'percent',
            'in_seeds', 'with_range', 'guild_table', 'more_accurate']
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #9453f75a
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #743a160c
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -20,6 +20,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from .series import require_kind
 from .style import axes, literal
 from ..core.errors import InputError, require_known
 from ..guild.endpoints import condition_of, runs_of
@@ -27,13 +28,18 @@ from ..guild.parameters import Parameters
 from ..guild.tasks import PIXELS, SIDE
 from ..stats.effects import Effect
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #ccacc364
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #3d1ee12a
 TASK_COLOURS = ["#332288", "#E69F00", "#44AA99", "#AA4499", "#88CCEE", "#999933", "#882255", "#117733"]
 
 
 def task_colour(task: int) -> str:
     "The colour of a task. After eight tasks the colours repeat."
     return TASK_COLOURS[task % len(TASK_COLOURS)]
+
+
+def _condition_and_runs(cube: xr.Dataset, label: str) -> tuple[Parameters, xr.Dataset]:
+    require_kind(cube, "a cube of Guild runs")
+    return condition_of(cube, label), runs_of(cube, label)
 
 
 def _timeline(c: Parameters, label: str, ax: Axes | None, ylabel: str) -> Axes:
@@ -45,7 +51,7 @@ def _timeline(c: Parameters, label: str, ax: Axes | None, ylabel: str) -> Axes:
     ax.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
     return ax
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #1786a7b0
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #b835718a
 def plot_accuracy(cube: xr.Dataset, label: str, ax: Axes | None = None) -> Axes:
     """Plot a guild's accuracy on the stream, for each task and for all together, pooled over seeds.
 
@@ -73,7 +79,7 @@ def plot_accuracy(cube: xr.Dataset, label: str, ax: Axes | None = None) -> Axes:
     >>> cube = simulate({"small": c}, range(2), progress=False)
     >>> ax = plot_accuracy(cube, "small")
     """
-    c, runs = condition_of(cube, label), runs_of(cube, label)
+    c, runs = _condition_and_runs(cube, label)
     ax, seen = _timeline(c, label, ax, "accuracy (%)"), runs.examples.sum("run")
     right = (runs.accuracy * runs.examples).sum("run")
     for task, name in enumerate(c.used()):
@@ -123,7 +129,7 @@ def _draw_lives(ax: Axes, c: Parameters, runs: xr.Dataset) -> None:
         if points:
             ax.plot(*zip(*points), marker, color="k", ms=2 if name == "birth" else 3.5, mew=0.7, label=name)
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #492aac20
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #2a0c99c6
 def plot_lifelines(cube: xr.Dataset, label: str, ax: Axes | None = None, seed: int | None = None) -> Axes:
     """Plot each species from its birth to its death, in the colour of its task.
 
@@ -153,7 +159,7 @@ def plot_lifelines(cube: xr.Dataset, label: str, ax: Axes | None = None, seed: i
     >>> cube = simulate({"small": c.replace(economy="split")}, range(2), progress=False)
     >>> ax = plot_lifelines(cube, "small")
     """
-    c, runs = condition_of(cube, label), runs_of(cube, label)
+    c, runs = _condition_and_runs(cube, label)
     runs = runs if seed is None else runs.sel(run=[seed])
     ax = _timeline(c, label, ax, "seed, in order" if c.economy == "none" else "energy")
     _draw_lives(ax, c, runs)
@@ -219,7 +225,7 @@ def guild_panels(
     figure.legend([entries[name] for name in names], names, loc="outside upper center", ncols=6)
     return figure
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #41339fc3
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #cbf07aac
 def plot_patches(
     cube: xr.Dataset,
     label: str,
@@ -258,7 +264,7 @@ def plot_patches(
     >>> cube = simulate({"small": c.replace(keep_patches=True)}, range(2), progress=False)
     >>> ax = plot_patches(cube, "small")
     """
-    runs = runs_of(cube, label)
+    _, runs = _condition_and_runs(cube, label)
     champions = json.loads(runs.champions.sel(run=runs.run[0] if seed is None else seed).item())
     if not champions:
         raise InputError(f"{label!r} has no champions recorded; simulate it with keep_patches=True")
@@ -299,7 +305,7 @@ def with_range(counts: xr.DataArray) -> str:
     least, most = counts.min().item(), counts.max().item()
     return f"{least:.0f}" if least == most else f"{counts.mean().item():.1f} ({least:.0f}–{most:.0f})"
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #4ebcfb80
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #c0fb12fe
 def guild_table(cube: xr.Dataset, labels: Sequence[str]) -> pd.DataFrame:
     """Sum up some conditions in a table of accuracies and counts of species.
 
@@ -325,7 +331,7 @@ def guild_table(cube: xr.Dataset, labels: Sequence[str]) -> pd.DataFrame:
     """
     rows = []
     for label in labels:
-        c, runs = condition_of(cube, label), runs_of(cube, label)
+        c, runs = _condition_and_runs(cube, label)
         row = {
             "held out": percent(runs.held_out),
             "by task": percent(runs.final),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ACTION_COLOURS', 'plot_lattice', 'policy', 'plot_policy', 'animate', 'Gif']
 
-# %% ../../nbs/analysis/14_pictures.ipynb #ff788e4f
+# %% ../../nbs/analysis/14_pictures.ipynb #bb047c33
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -19,6 +19,7 @@ from matplotlib.patches import Patch
 
 from .animation import Gif
 from .evolution import paint_trait, paint_types, require_colouring, type_keys
+from .series import require_kind
 from .style import COLOURS, axes, literal, palette, title_of
 from ..core.errors import InputError, require_known
 from ..lattice.trace import ACTIONS
@@ -94,12 +95,13 @@ def _at(inside: xr.Dataset, sweep: int | None) -> xr.Dataset:
 def _direction(inside: xr.Dataset) -> str:
     return str(json.loads(inside.attrs["spec"])["direction"])
 
-# %% ../../nbs/analysis/14_pictures.ipynb #dea9055e
+# %% ../../nbs/analysis/14_pictures.ipynb #8d01226a
 ACTION_COLOURS = ["#BBBBBB", "#E69F00", "#332288"]
 
 
 def policy(inside: xr.Dataset, sweep: int | None = None) -> xr.DataArray:
     "The commonest inherited best action in each state, as an index into `action`; NaN where that is a tie."
+    require_kind(inside, "one run from `trace`")
     if "inherited" not in inside:
         raise InputError("this trace has no tables; call trace with tables=True")
     g = _at(inside, sweep).inherited
@@ -158,7 +160,7 @@ def plot_policy(
     )
     return ax
 
-# %% ../../nbs/analysis/14_pictures.ipynb #d32e07ed
+# %% ../../nbs/analysis/14_pictures.ipynb #9af88b44
 def animate(traces: Mapping[str, xr.Dataset], fps: float = 10, by: str = "energy") -> Gif:
     """Lattices side by side, through the snapshots that they share, next to a chart over time.
 
@@ -182,6 +184,8 @@ def animate(traces: Mapping[str, xr.Dataset], fps: float = 10, by: str = "energy
     >>> from inherit_nb.analysis.pictures import animate
     >>> animate({"a run": trace(Lattice(size=8, sweeps=400), 0, [0, 200, 400], tables=False)})
     """
+    for inside in traces.values():
+        require_kind(inside, "one run from `trace`")
     snapshots = [set(inside.snapshot.values.tolist()) for inside in traces.values()]
     if not (sweeps := sorted(set.intersection(*snapshots)) if traces else []):
         raise InputError("the traces share no snapshot")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_heat_map', 'sensitivity', 'plot_sensitivity', 'plot_dose']
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #135aa64d
+# %% ../../nbs/analysis/05_surfaces.ipynb #54985810
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,7 +16,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from .curves import draw_line
-from .series import require_available
+from .series import require_available, require_kind
 from .style import axes, literal, palette, title_of
 from ..lattice.parameters import WINDOW
 from ..run.cube import endpoints, specs
@@ -107,7 +107,7 @@ def _cut(capped: np.ndarray, samples: np.ndarray, horizon: int) -> np.ndarray:
     latest_start = samples[samples <= horizon][-WINDOW]
     return np.where(capped <= latest_start, capped, horizon)
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #376af04c
+# %% ../../nbs/analysis/05_surfaces.ipynb #b2656514
 def plot_sensitivity(
     cube: xr.Dataset, a: str, b: str, ax: Axes | None = None, thresholds: Sequence[float] = (0.90, 0.95, 0.99)
 ) -> Axes:
@@ -136,6 +136,7 @@ def plot_sensitivity(
     >>> cube = simulate(grid(Lattice(size=8, sweeps=1000), direction=["directed", "rotated"]), range(3))
     >>> plot_sensitivity(cube, "rotated", "directed")
     """
+    require_kind(cube, "a cube of Lattice runs")
     found, ax = sensitivity(cube, a, b, thresholds), axes(ax)
     for i, (threshold, colour) in enumerate(palette(thresholds).items()):
         horizons, effects = list(found[threshold]), found[threshold].values()
