@@ -51,7 +51,7 @@ def test_runs_that_behave_as_the_paper_says():
 
 
 TREND, LEVELS = "the trend is within 10 points", "any two levels are within 10 points"
-NEVER = "the chance is as low as that shows"
+NEVER = "the chance is below about 7%, as none in 50 implies"
 CONTRADICTIONS = [
     (["the share is within 6–14%"], {"at_once": {"direct": 0.03}}),
     (["the share is within 6–14%"], {"at_once": {"direct": 0.18}}),

@@ -103,7 +103,7 @@ def adaptation(agree):
         ),
         "G4b": runs(
             three,
-            first_birth=pick(20103, 21000),
+            born=pick([0, 0, 20103], [0, 0, 9000]),
             own=[[0, 0, 0]] * 2 + [[0, 0, pick(0.77, 0.5)]],
             final=[0.9, 0.8, 0.66],
         ),

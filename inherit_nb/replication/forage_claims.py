@@ -134,7 +134,7 @@ def _chasers_win(runs: pd.DataFrame) -> Check:
     chasers = runs.network[runs.success & runs.inputs.isin([1, 3])].map(is_chaser)
     return decided(rate(chasers), True) if chasers.any() else chance_between(chasers, low=0.05)
 
-# %% ../../nbs/replication/10_forage_claims.ipynb #f4e32c71
+# %% ../../nbs/replication/10_forage_claims.ipynb #3da9e301
 def untuned_claims(runs: pd.DataFrame, long_runs: pd.DataFrame) -> Iterator[Claim]:
     "C5 to C11, from runs over the paper's grid and from long runs with indirect senses."
     timed = runs.assign(early=runs.success & (runs.capped_time <= 30))
@@ -164,7 +164,7 @@ def untuned_claims(runs: pd.DataFrame, long_runs: pd.DataFrame) -> Iterator[Clai
         )
     yield Claim(
         "C10. Indirect senses never succeed in 50 runs of 1,000 generations",
-        {"the chance is as low as that shows": _never(long_runs)},
+        {"the chance is below about 7%, as none in 50 implies": _never(long_runs)},
     )
     yield Claim(
         "C11. Simply chasing the nearest item can succeed",

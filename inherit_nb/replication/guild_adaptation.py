@@ -33,14 +33,18 @@ def born_in(runs: xr.Dataset, phase: int) -> xr.DataArray:
     "Which species were born in a phase."
     return (runs.born > runs.exam.values[phase]) & (runs.born <= runs.exam.values[phase + 1])
 
-# %% ../../nbs/replication/24_guild_adaptation.ipynb #f73f2c22
+# %% ../../nbs/replication/24_guild_adaptation.ipynb #238ddecf
 def frozen_founders(of: Of) -> Iterator[Claim]:
     "The claims of G4b, G4c and G5."
     g4b, g5 = of("G4b"), of("G5")
-    delay = g4b.first_birth - g4b.exam.values[1]
+    delay = g4b.born - g4b.exam.values[1]
+    soon = ((delay > 0) & (delay <= 500)).any("species")
     yield Claim(
-        "With frozen founders, a species is born as the new task arrives (G4b)",
-        {"the first birth is in the 500 steps after it arrives": usually((delay > 0) & (delay <= 500))},
+        "With frozen founders, the first birth comes as the new task arrives (G4b)",
+        {
+            "somebody is born in the 500 steps after it arrives": usually(soon),
+            "nobody is born before it arrives": usually(~born_in(g4b, 0).any("species")),
+        },
     )
     newcomer, guild = g4b.own.sel(species=FIRST_NEWCOMER, task=THIRD), g4b.final.sel(task=THIRD)
     born = Premise("a newcomer was born", newcomer.notnull())
@@ -132,12 +136,14 @@ def two_new_tasks(of: Of) -> Iterator[Claim]:
         },
     )
 
-# %% ../../nbs/replication/24_guild_adaptation.ipynb #a6854c1b
+# %% ../../nbs/replication/24_guild_adaptation.ipynb #1d43cdb4
 def one_more_task(of: Of, max_species: int = Guild().max_species) -> Iterator[Claim]:
     "The prediction for a fifth task."
     runs = of("G8, fifth task")
     arrival = runs.exam.values[5]
-    room = Premise("there was room for two", alive_at(runs, arrival).sum("species") <= max_species - 2)
+    room = Premise(
+        "the guild had room for two more species", alive_at(runs, arrival).sum("species") <= max_species - 2
+    )
     births = (runs.born > arrival).sum("species")
     yield Claim(
         "A fifth task brings exactly one more birth",

@@ -69,7 +69,7 @@ def no_gain(changed: xr.DataArray, unchanged: xr.DataArray) -> Check:
         return Check(gain.brief(), "holds")
     return Check(gain.brief(), "fails" if gain.low > 0 else "undecided")
 
-# %% ../../nbs/replication/21_guild_claims.ipynb #2cd668c3
+# %% ../../nbs/replication/21_guild_claims.ipynb #cebe6b2e
 def with_footnotes(judged: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     "The table that a report shows, and its caption."
     marks = {note: "*" * (i + 1) for i, note in enumerate(judged.note[judged.note != ""].unique())}
@@ -79,7 +79,7 @@ def with_footnotes(judged: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     caption = [
         tally(verdict_of_each(judged), "The verdicts"),
         "Unless a margin is named, a difference holds if its 95% interval (in brackets) is above zero, and fails if below.",
-        "An event holds if it happens in at least 80% of seeds, and needs five seeds or more.",
+        "An event holds if it happens in at least 80% of seeds, and otherwise fails; with fewer than five seeds it is undecided.",
         "A claim is replicated if all its checks hold, and untestable if what it is about never happened.",
         *(f"{mark} {note}" for note, mark in marks.items()),
     ]
