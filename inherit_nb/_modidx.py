@@ -193,6 +193,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                      'inherit_nb/analysis/guild_pictures.py'),
                                                     'inherit_nb.analysis.guild_pictures._lifeline': ( 'analysis/guild_pictures.html#_lifeline',
                                                                                                       'inherit_nb/analysis/guild_pictures.py'),
+                                                    'inherit_nb.analysis.guild_pictures._thicken': ( 'analysis/guild_pictures.html#_thicken',
+                                                                                                     'inherit_nb/analysis/guild_pictures.py'),
                                                     'inherit_nb.analysis.guild_pictures._timeline': ( 'analysis/guild_pictures.html#_timeline',
                                                                                                       'inherit_nb/analysis/guild_pictures.py'),
                                                     'inherit_nb.analysis.guild_pictures.guild_panels': ( 'analysis/guild_pictures.html#guild_panels',

@@ -6,7 +6,7 @@
 __all__ = ['TASK_COLOURS', 'task_colour', 'plot_accuracy', 'plot_lifelines', 'guild_panels', 'plot_patches', 'percent',
            'in_seeds', 'with_range', 'guild_table', 'more_accurate']
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #743a160c
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #4d41ac01
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -18,6 +18,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from .series import require_kind
@@ -129,7 +130,7 @@ def _draw_lives(ax: Axes, c: Parameters, runs: xr.Dataset) -> None:
         if points:
             ax.plot(*zip(*points), marker, color="k", ms=2 if name == "birth" else 3.5, mew=0.7, label=name)
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #2a0c99c6
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #5d74e77a
 def plot_lifelines(cube: xr.Dataset, label: str, ax: Axes | None = None, seed: int | None = None) -> Axes:
     """Plot each species from its birth to its death, in the colour of its task.
 
@@ -168,16 +169,22 @@ def plot_lifelines(cube: xr.Dataset, label: str, ax: Axes | None = None, seed: i
     else:
         ax.set_yscale("symlog", linthresh=100, linscale=0.5)
     entries = _entries(ax)
-    ax.legend(entries.values(), entries)
+    _thicken(ax.legend(entries.values(), entries))
     return ax
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #5421ee34
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #6ac2d3f6
 def _entries(ax: Axes) -> dict[str, Any]:
     "One handle for each name in a legend."
     handles, names = ax.get_legend_handles_labels()
     return dict(zip(names, handles))
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #a5048426
+
+def _thicken(legend: Legend) -> None:
+    "Keep each colour plain to see, even if its handle is the hairline of a short life."
+    for line in legend.get_lines():
+        line.set_linewidth(max(line.get_linewidth(), 1.5))
+
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #5a3e7ce0
 def guild_panels(
     cube: xr.Dataset, plot: Callable[..., Axes], labels: Sequence[str] | Mapping[str, str], columns: int = 3
 ) -> Figure:
@@ -222,7 +229,7 @@ def guild_panels(
     for ax in grid.flat[len(labels) :]:
         ax.remove()
     names = sorted(entries, key=lambda name: entries[name].get_color() not in TASK_COLOURS)  # the tasks first
-    figure.legend([entries[name] for name in names], names, loc="outside upper center", ncols=6)
+    _thicken(figure.legend([entries[name] for name in names], names, loc="outside upper center", ncols=6))
     return figure
 
 # %% ../../nbs/analysis/23_guild_pictures.ipynb #cbf07aac
