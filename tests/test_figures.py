@@ -143,8 +143,6 @@ def test_five_dose_curves_that_coincide_can_all_be_seen():
     "draw, wanted",
     [
         (plots.plot_occupancy, "a cube of Lattice"),
-        (plots.plot_shares, "a cube of Lattice"),
-        (plots.plot_traits, "a cube of Lattice"),
         (lambda data: plots.plot_sensitivity(data, "a", "b"), "a cube of Lattice"),
         (plots.plot_incidence, "endpoints.* for Lattice"),
         (plots.plot_outcomes, "endpoints.* for Lattice"),
@@ -163,3 +161,9 @@ def test_a_plot_says_which_kind_of_data_it_wants(draw, wanted, quota):
     for wrong in quota[["births"]], quota.occupancy:
         with pytest.raises(InputError, match=f"expected {wanted}"):
             draw(wrong)
+
+
+def test_shares_can_be_drawn_from_that_variable_alone():
+    cube = load(ROOT / "tests" / "fixtures" / "cube-1-types.nc")[["type_share"]]
+    label = cube.type_share.count(["run", "time", "type"]).idxmax().item()
+    assert plots.plot_shares(cube, label).get_legend().get_texts()

@@ -25,7 +25,7 @@ from ..core.errors import InputError, require_known
 from ..run.cube import find
 from ..stats.selection import last_seen
 
-# %% ../../nbs/analysis/31_evolution.ipynb #b28cade9
+# %% ../../nbs/analysis/31_evolution.ipynb #43c401d1
 def plot_shares(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None) -> Axes:
     """Each type's share of the living over time, in one condition.
 
@@ -50,7 +50,6 @@ def plot_shares(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None)
     >>> base = Lattice(size=8, sweeps=1000, types={"a": {}, "b": {"writeback": 0}})
     >>> plot_shares(simulate({"even": base.replace(start_shares={"a": 0.5, "b": 0.5})}, range(3)))
     """
-    require_kind(cube, "a cube of Lattice runs")
     own = _one(cube, condition)
     if "type_share" not in own or own.type_share.isnull().all():
         raise InputError(f"{own.condition.item()!r} has no types, or nobody who ever lived")
@@ -79,7 +78,7 @@ def _one(cube: xr.Dataset, condition: Any) -> xr.Dataset:
         raise InputError(f"condition: the cube has {cube.sizes['condition']}, so name the one to draw")
     return cube.isel(condition=0) if condition is None else cube.sel(condition=find(cube, condition))
 
-# %% ../../nbs/analysis/31_evolution.ipynb #b4de7076
+# %% ../../nbs/analysis/31_evolution.ipynb #6760f15d
 TRAIT_COLOURS = {"writeback": "#0072B2", "learning_rate": "#E69F00", "marker": "#8C8C8C"}
 
 
@@ -107,7 +106,6 @@ def plot_traits(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None)
     >>> evolving = Lattice(size=8, sweeps=1000, evolve={"writeback": 0.05, "marker": 0.05})
     >>> plot_traits(simulate({"evolving": evolving}, range(3)))
     """
-    require_kind(cube, "a cube of Lattice runs")
     own = _one(cube, condition)
     traits = [name for name in TRAIT_COLOURS if f"mean_{name}" in own and own[f"mean_{name}"].count()]
     if not traits:

@@ -82,16 +82,14 @@ class CubeBuilder:
             else:
                 self.arrays[name][run, condition] = value.item()
 
-# %% ../../nbs/run/09_building.ipynb #71c01ebd
+# %% ../../nbs/run/09_building.ipynb #c76a8129
 FORMAT_VERSION = 1
 
 
 def versions() -> str:
     "The versions of Python and of the packages that runs depend on, as JSON."
-    own = {
-        "python": platform.python_version(),
-        "inherit-nb": __version__,
-    }  # a clone outgrows its installed record
+    # Our version is read from the code, since an updated clone keeps the record of its first install.
+    own = {"python": platform.python_version(), "inherit-nb": __version__}
     return json.dumps(own | {name: version(name) for name in ("numba", "numpy", "scipy", "xarray")})
 
 
