@@ -19,6 +19,17 @@ jobs:
       - uses: mamba-org/setup-micromamba@v3
       - run: bash .ci/run
         shell: bash -el {0}
+
+  release-checks:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - uses: astral-sh/setup-uv@v7
+        with:
+          python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v3
+      - run: bash .ci/release
+        shell: bash -el {0}
       - uses: actions/upload-pages-artifact@v5
         with:
           path: _docs
@@ -38,7 +49,7 @@ jobs:
 
   pages:
     if: github.event_name == 'push'
-    needs: checks
+    needs: release-checks
     runs-on: ubuntu-latest
     permissions:
       pages: write
