@@ -43,7 +43,7 @@ def scale(step: np.ndarray, factor: float) -> None:
 def directed(step: np.ndarray, rng: Generator) -> None:
     "Leave the step as it is."
 
-# %% ../../nbs/lattice/06_controls.ipynb #032f3624
+# %% ../../nbs/lattice/06_controls.ipynb #8fceb9a7
 @kernel
 def rotated(step: np.ndarray, rng: Generator) -> None:
     "Point each state's preference in a random direction, keeping the state's mean and norm."
@@ -54,7 +54,7 @@ def rotated(step: np.ndarray, rng: Generator) -> None:
         m = (x + y + z) * (1 / 3)
         length = math.sqrt((x - m) * (x - m) + (y - m) * (y - m) + (z - m) * (z - m))
         cos, sin = random_angle(rng)
-        u, v = length * cos * 2**-0.5, length * sin * 6**-0.5
+        u, v = length * cos * math.sqrt(1 / 2), length * sin * math.sqrt(1 / 6)
         step[s, 0], step[s, 1], step[s, 2] = m + u + v, m - u + v, m - 2 * v
 
 # %% ../../nbs/lattice/06_controls.ipynb #24c90e63

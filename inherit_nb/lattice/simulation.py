@@ -24,7 +24,7 @@ from .switching import switched_in
 from .types import convert
 from .world import EVENT, FOUNDERS, HERITABLE, found
 
-# %% ../../nbs/lattice/11_simulation.ipynb #00bdd2a6
+# %% ../../nbs/lattice/11_simulation.ipynb #864ad3f8
 class Simulation:
     """One run of a condition.
 
@@ -51,6 +51,7 @@ class Simulation:
         if c.types:
             shares = c.start_shares or {next(iter(c.types)): 1}
             convert(self.world, c, shares, self.stages.constants[0, 0], stream(seed, "types"))
+        self.converted = np.full((len(c.introduce), len(c.types)), np.nan)  # by each introduction
         self.switched, self._introduced_at = 0, list(c.introduce)
         self._flips: Any = c.switching and stream(seed, "switching")
         self._introductions: Any = c.introduce and stream(seed, "introductions")
@@ -96,7 +97,7 @@ class Simulation:
             _sweep(self, min(until, self.condition.sweeps, self.t + self._pace.sweeps))
             self._pace.took(time.perf_counter() - began)
 
-# %% ../../nbs/lattice/11_simulation.ipynb #0f1653b7
+# %% ../../nbs/lattice/11_simulation.ipynb #00fe734a
 def _sweep(run: Simulation, end: int) -> None:
     "Make the next few sweeps of a run, up to `end` or to the next introduction."
     c, upcoming = run.condition, bisect_right(run._introduced_at, run.t)
@@ -124,6 +125,8 @@ def _sweep(run: Simulation, end: int) -> None:
 def _introduce(run: Simulation, by_type: np.ndarray) -> None:
     "Make the introduction that is due, and log it if the run keeps a genealogy."
     sites = convert(run.world, run.condition, run.condition.introduce[run.t], by_type, run._introductions)
+    counts = np.bincount(run.world.type[sites], minlength=len(run.condition.types))
+    run.converted[run._introduced_at.index(run.t)] = counts
     if len(run.world.log):
         events = np.zeros(len(sites), EVENT)
         events["what"], events["sweep"], events["site"], events["parent"] = (
