@@ -74,7 +74,7 @@ def birth(lesson=(0.3, -0.4, 0), allowed=1, seed=0, **fields):
     kinds = tuple(
         numba.types.FunctionType(RULE_SIGNATURE) if callable(a) else numba.typeof(a) for a in arguments
     )
-    inherit.compile(kinds)(*arguments)
+    inherit.twin.compile(kinds)(*arguments)
     return world.inherited[1, :128] - 0.1, h.ledger[0]
 
 

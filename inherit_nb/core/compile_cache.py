@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['machine', 'cache_folder', 'KernelCache']
 
-# %% ../../nbs/core/13_compile_cache.ipynb #89ca4796
+# %% ../../nbs/core/13_compile_cache.ipynb #c51d7a41
 import hashlib
 import os
 import pickle
@@ -21,6 +21,7 @@ from numba.core import caching
 from numba.core.registry import cpu_target
 from platformdirs import user_cache_path
 
+from .errors import say
 from .source import is_saved, origin_of
 
 # %% ../../nbs/core/13_compile_cache.ipynb #6510f140
@@ -46,15 +47,11 @@ def cache_folder(source: str) -> Path:
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("inherit_nb")
     return Path(root, _short(machine()), source)
 
-# %% ../../nbs/core/13_compile_cache.ipynb #631b77da
+# %% ../../nbs/core/13_compile_cache.ipynb #73491849
 def _numba_cache(function: Any, folder: Path) -> Any:
     "Numba's cache of `function`, kept in `folder`."
 
     class Locator(caching.UserProvidedCacheLocator):
-        @classmethod
-        def from_function(cls, function: Any, file: str) -> Any:
-            return cls(function, file)
-
         def get_cache_path(self) -> str:
             return str(folder)
 
@@ -62,14 +59,17 @@ def _numba_cache(function: Any, folder: Path) -> Any:
             return 0
 
     class Files(caching.CompileResultCacheImpl):
-        _locator_classes = [Locator]
+        def __init__(self, function: Any) -> None:  # Numba's own would obey NUMBA_CACHE_LOCATOR_CLASSES
+            self._locator = Locator(function, function.__code__.co_filename)
+            self._lineno = function.__code__.co_firstlineno
+            self._filename_base = _short((function.__qualname__, self._lineno))
 
     class Cache(caching.FunctionCache):
         _impl_class = Files
 
     return Cache(function)
 
-# %% ../../nbs/core/13_compile_cache.ipynb #68f279aa
+# %% ../../nbs/core/13_compile_cache.ipynb #73786cdb
 class KernelCache(caching.NullCache):
     "The cache of one kernel. Numba calls its methods."
 
@@ -92,7 +92,10 @@ class KernelCache(caching.NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
-            return self._for(signature).load_overload(signature, context)
+            if found := self._for(signature).load_overload(signature, context):
+                return found
+        if self.cache_path and "no_cfunc_wrapper" not in self.options:
+            say("Compiling. This can take half a minute, and is needed only after installing or an edit.")
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
