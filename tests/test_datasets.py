@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from inherit_nb import Guild, InputError, simulate
-from inherit_nb.guild import files, tasks
+from inherit_nb.guild import tasks
 
 IMAGES = np.random.default_rng(0).integers(256, size=(120, 784), dtype=np.uint8)
 LABELS = np.arange(120, dtype=np.uint8) % 12
@@ -35,15 +35,15 @@ def site(tmp_path, monkeypatch):
         ):
             (served / name).write_bytes(packed := gzip.compress(content))
             archive.writestr(f"gzip/{name}", packed)
-            pair.append(files.File(name, md5(packed), md5(content)))
+            pair.append(tasks.File(name, md5(packed), md5(content)))
     server = ThreadingHTTPServer(
         ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=served)
     )
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    monkeypatch.setattr(files, "SITES", dict.fromkeys(files.SITES, f"http://127.0.0.1:{server.server_port}/"))
-    monkeypatch.setattr(files, "PAIRS", dict.fromkeys(files.PAIRS, tuple(pair)))
+    monkeypatch.setattr(tasks, "SITES", dict.fromkeys(tasks.SITES, f"http://127.0.0.1:{server.server_port}/"))
+    monkeypatch.setattr(tasks, "PAIRS", dict.fromkeys(tasks.PAIRS, tuple(pair)))
     monkeypatch.setattr(
-        files, "ARCHIVES", {"emnist": files.File("all.zip", md5((served / "all.zip").read_bytes()))}
+        tasks, "ARCHIVES", {"emnist": tasks.File("all.zip", md5((served / "all.zip").read_bytes()))}
     )
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.chdir(tmp_path)
@@ -57,7 +57,7 @@ def site(tmp_path, monkeypatch):
 @pytest.mark.parametrize("dataset", ["mnist", "emnist"])
 def test_files_are_downloaded_once(dataset, site, tmp_path, capsys):
     for _ in range(2):
-        images, labels = files.read_pair(f"{dataset}/train")
+        images, labels = tasks.read_pair(f"{dataset}/train")
         assert np.array_equal(images, IMAGES) and np.array_equal(labels, LABELS)
         for path in site[0].iterdir():
             path.unlink()
@@ -91,12 +91,12 @@ def test_files_put_where_the_message_says_need_no_host(site, tmp_path):
     server.shutdown()
     server.server_close()
     with pytest.raises(InputError, match="any mirror") as refusal:
-        files.read_pair("kmnist/train")
+        tasks.read_pair("kmnist/train")
     folder = re.search("under the same name, in (.*), and run again", str(refusal.value))[1]
     for name in "images.gz", "labels.gz":
         assert f"{name} (MD5 {md5((served / name).read_bytes())})" in str(refusal.value)
         shutil.copy(served / name, folder)
-    assert np.array_equal(files.read_pair("kmnist/train")[0], IMAGES)
+    assert np.array_equal(tasks.read_pair("kmnist/train")[0], IMAGES)
 
 
 def test_a_permuted_task_shuffles_every_image_alike(site):
@@ -110,7 +110,7 @@ def test_a_permuted_task_shuffles_every_image_alike(site):
 def test_a_named_folder_is_only_read(site, tmp_path):
     (tmp_path / "settings.ini").write_text("datasets = my images")
     with pytest.raises(InputError, match="my images.mnist.images.gz is missing"):
-        files.read_pair("mnist/t10k")
+        tasks.read_pair("mnist/t10k")
     assert not (tmp_path / "data").exists() and not (tmp_path / "my images").exists()
     (folder := tmp_path / "my images/mnist").mkdir(parents=True)
     for name in "images.gz", "labels.gz":  # recompressed, as Debian does
@@ -119,4 +119,4 @@ def test_a_named_folder_is_only_read(site, tmp_path):
     assert np.array_equal(data.pixels[0].reshape(28, 28), IMAGES[0].reshape(28, 28).T)
     assert data.sizes.tolist() == [[74, 10, 16]]  # labels 10 and 11 are left out
     with pytest.raises(InputError, match="elsewhere"):
-        files.read_pair("mnist/t10k", "elsewhere")  # the field beats the setting
+        tasks.read_pair("mnist/t10k", "elsewhere")  # the field beats the setting

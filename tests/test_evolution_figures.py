@@ -6,9 +6,11 @@ import pytest
 from matplotlib.colors import to_rgba
 
 from inherit_nb import InputError, Lattice, simulate, trace
+from inherit_nb.analysis.curves import plot_curves, plot_occupancy
+from inherit_nb.analysis.evolution import plot_distribution, plot_shares
 from inherit_nb.analysis.legibility import faults
 from inherit_nb.analysis.pictures import animate, plot_lattice
-from inherit_nb.analysis.plots import plot_curves, plot_distribution, plot_occupancy, plot_shares, series
+from inherit_nb.analysis.series import series
 
 NAMES = ["_hidden", "$5 or $6"]
 MIXED = Lattice(

@@ -11,9 +11,9 @@ from neat.attributes import FloatAttribute
 from neat.genes import BaseGene
 
 from inherit_nb import Forage, InputError
-from inherit_nb.forage import genes, model
+from inherit_nb.forage import model
 from inherit_nb.forage.arithmetic import normals
-from inherit_nb.forage.genomes import breed, genomes_of, lineages, population
+from inherit_nb.forage.genomes import Link, Node, Number, PlasticLink, breed, genomes_of, lineages, population
 from inherit_nb.forage.parameters import Gene
 from inherit_nb.stats.effects import effect_of
 
@@ -34,7 +34,7 @@ def test_a_number_mutates_as_neat_pythons_does(monkeypatch):
         vars(config).update({f"weight_{name}": value for name, value in (dict(gene) | theirs).items()})
         monkeypatch.setattr(neat.attributes, "gauss", lambda mean, stdev: mean + stdev * next(config.normals))
         histories = []
-        for number in genes.Number("weight"), FloatAttribute("weight"):
+        for number in Number("weight"), FloatAttribute("weight"):
             random.seed(0)
             config.normals = normals(np.random.default_rng(0))
             history = [number.init_value(config)]
@@ -49,7 +49,7 @@ def test_a_number_mutates_as_neat_pythons_does(monkeypatch):
 def test_neat_pythons_own_methods_breed_the_same_run(fields, monkeypatch):
     c = Forage(**BRIEF, **fields, response=Gene(mean=1), node_add_prob=0.6)
     ours = c.run(0)
-    for kind in genes.Node, genes.Link:
+    for kind in Node, Link:
         monkeypatch.setattr(kind, "mutate", BaseGene.mutate)
         monkeypatch.setattr(kind, "crossover", BaseGene.crossover)
     np.testing.assert_equal(c.run(0), ours)
@@ -59,7 +59,7 @@ def test_a_plastic_link_is_bred_as_neat_python_would():
     with population(Forage(agents=4, learning="hebbian", enabled_mutate_rate=0.5), 0) as founders:
         config, children = founders.config.genome_config, []
         mother, father = (founders.population[key].connections[-1, 0] for key in (1, 2))
-        for methods in genes.PlasticLink, BaseGene:
+        for methods in PlasticLink, BaseGene:
             random.seed(0)
             config.normals = normals(np.random.default_rng(0))
             brood = [methods.crossover(mother, father) for _ in range(50)]
@@ -90,7 +90,7 @@ def test_nothing_but_the_genomes_passes_between_generations():
     births = []
     run = model.evolve(c, 0, watch=lambda _, arena, net: births.append(net))
     assert sorted(births[0].weights) == sorted(births[-1].weights)
-    arena = model.draw_arena(c, 11, model.stream(c, 0, model.ARENAS, 11))
+    arena = model.draw_arena(c, 11, model.generator(c, 0, model.ARENAS, 11))
     assert model.lifetime(c, arena, births[-1]).mean() == pytest.approx(run["mean_fitness"][-1]) != 0
 
 

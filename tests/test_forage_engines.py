@@ -11,7 +11,7 @@ import xarray as xr
 from conftest import edit, python
 
 from inherit_nb import Forage, grid, simulate
-from inherit_nb.benchmark.forage_rival import PythonWorld
+from inherit_nb.benchmark.companions import PythonWorld
 from inherit_nb.forage.arena import EATEN, constants, draw_arena
 from inherit_nb.forage.fast.agreement import shortened, stages
 from inherit_nb.forage.fast.engine import live

@@ -12,8 +12,8 @@ import pytest
 from conftest import python
 
 from inherit_nb import Forage, conditions, endpoints, forage, load, simulate, verify
+from inherit_nb.forage.genomes import Reproduction
 from inherit_nb.forage.model import evolve, lifetime
-from inherit_nb.forage.species import Reproduction
 
 SMALL = {"agents": 20, "ratio": 2, "steps": 300, "generations": 12, "threshold": None}
 PATCHES = {"layout": "patches", "edges": "wrap", "beacon": "activity", "food_patches": 9}

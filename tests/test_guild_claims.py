@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from inherit_nb.replication import guild_adaptation, guild_economy, guild_learning, guild_niches
+from inherit_nb.replication import guild_claims, guild_economy
 from inherit_nb.replication.claims import judge
 
 SEEDS, NAN = 6, np.nan
@@ -65,7 +65,7 @@ def learning(agree):
 
 def speciation(agree):
     def structure(spread):
-        return dict.fromkeys(guild_niches.STRUCTURE, spread * np.arange(5))
+        return dict.fromkeys(guild_claims.STRUCTURE, spread * np.arange(5))
 
     def routed(**levels):
         return {f"routed_{name}": [level, level] for name, level in levels.items()}
@@ -169,18 +169,14 @@ def economy(agree):
     }
 
 
-def groups_of(module):
-    functions = (getattr(module, name) for name in module.__all__)
-    return [f for f in functions if inspect.isgeneratorfunction(f)]
-
-
-MADE_UP = {
-    guild_learning: learning,
-    guild_niches: speciation,
-    guild_adaptation: adaptation,
-    guild_economy: economy,
+MADE_UP = dict.fromkeys(["warm_start", "sgd_and_adam"], learning)
+MADE_UP |= dict.fromkeys(["niches", "spread", "routers"], speciation)
+GROUPS = {
+    group: MADE_UP.get(name, otherwise)
+    for module, otherwise in [(guild_claims, adaptation), (guild_economy, economy)]
+    for name in module.__all__
+    if inspect.isgeneratorfunction(group := getattr(module, name))
 }
-GROUPS = {group: made_up for module, made_up in MADE_UP.items() for group in groups_of(module)}
 
 
 def statuses(group, made):
@@ -191,7 +187,7 @@ def statuses(group, made):
 @pytest.mark.parametrize("agree, expected", [(True, "holds"), (False, "fails")])
 def test_every_check_follows_the_runs(group, agree, expected):
     found = statuses(group, GROUPS[group](agree))
-    if group is guild_adaptation.two_new_tasks and not agree:  # its surplus birth leaves one at each arrival
+    if group is guild_claims.two_new_tasks and not agree:  # its surplus birth leaves one at each arrival
         assert found.iloc[0] == "holds"
         found = found.iloc[1:]
     assert found[found != expected].to_dict() == {}
@@ -200,7 +196,7 @@ def test_every_check_follows_the_runs(group, agree, expected):
 def test_a_task_that_brings_no_birth():
     made = adaptation(True)
     made["G8"]["born"] = made["G8"].born.where(made["G8"].born != 111, 60)
-    assert statuses(guild_adaptation.two_new_tasks, made).tolist() == [
+    assert statuses(guild_claims.two_new_tasks, made).tolist() == [
         "fails",
         "holds",
         "holds",
@@ -228,7 +224,7 @@ def test_claims_about_a_change_are_untestable_if_nobody_lives_to_see_it():
 
 
 def test_one_more_birth_is_untestable_in_a_guild_with_room_for_only_one():
-    judged = judge(guild_adaptation.one_more_task(adaptation(True).__getitem__, max_species=5))
+    judged = judge(guild_claims.one_more_task(adaptation(True).__getitem__, max_species=5))
     assert judged.verdict.tolist() == ["untestable"]
 
 

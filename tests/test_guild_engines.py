@@ -5,7 +5,7 @@ import pytest
 from conftest import ROOT, edit, python
 
 from inherit_nb import Guild, InputError, RunError, conditions, load, simulate
-from inherit_nb.guild import descent, founders, networks, plain, species
+from inherit_nb.guild import founders, networks, plain, species
 from inherit_nb.guild.agreement import difference_in_steps, difference_in_training, miniature
 from inherit_nb.guild.tasks import TOYS
 from inherit_nb.replication.guild_source import SOURCE, source_condition
@@ -53,11 +53,11 @@ def sharper(z, softmax=networks.softmax):
     return softmax(1.01 * z)
 
 
-def slower_with_age(c, net, image, label, rate, age, descend=descent.descend):
+def slower_with_age(c, net, image, label, rate, age, descend=networks.descend):
     return descend(c, net, image, label, rate / 2 if age > 50000 else rate, age)
 
 
-def lazy_when_sure(c, net, image, label, rate, age, descend=descent.descend):
+def lazy_when_sure(c, net, image, label, rate, age, descend=networks.descend):
     is_sure = networks.forward(net, image)[-1][label] > 0.5
     return descend(c, net, image, label, 0 if is_sure else rate, age)
 

@@ -9,10 +9,9 @@ from pytest import approx
 
 from inherit_nb import Guild, InputError
 from inherit_nb.guild import founders
-from inherit_nb.guild.engines import engine_for
 from inherit_nb.guild.evolution import breed, mutate
-from inherit_nb.guild.networks import fresh_network, listed
-from inherit_nb.guild.plain import PlainEngine
+from inherit_nb.guild.networks import as_vector, fresh_network
+from inherit_nb.guild.plain import PlainEngine, engine_for
 from inherit_nb.guild.simulation import Run, advance, examine
 from inherit_nb.guild.species import fresh_species
 from inherit_nb.guild.tasks import TOYS, toys
@@ -56,7 +55,7 @@ def births(c, **fields):
 
 
 def champion(guild, slot=0):
-    return listed(guild.engine.champion(slot).weights)
+    return as_vector(guild.engine.champion(slot).weights)
 
 
 def trained(n, **fields):
@@ -70,7 +69,7 @@ def trained(n, **fields):
 
 def moved(n, **fields):
     start, engine = trained(n, **fields)
-    return listed(engine.settle(0).members[0].weights) - listed(start.members[0].weights)
+    return as_vector(engine.settle(0).members[0].weights) - as_vector(start.members[0].weights)
 
 
 def mutants(n=1, **fields):
@@ -182,7 +181,7 @@ def test_a_founder_keeps_its_geometry_or_its_weights():
     for trained, blank, blind in zip(whole.members, geometry.members, weights.members):
         assert np.array_equal(blank.pixels, trained.pixels) and not blank.weights.b.any()
         assert not (blank.weights.v == trained.weights.v).any()
-        assert np.array_equal(listed(blind.weights), listed(trained.weights))
+        assert np.array_equal(as_vector(blind.weights), as_vector(trained.weights))
         assert np.mean(blind.pixels == trained.pixels) < 0.1
     assert whole.ages.any() and not geometry.ages.any() and not weights.ages.any()
 
@@ -319,7 +318,7 @@ def test_who_the_parents_are():
 @means("mutated", "weight_mutation", "weight_sigma")
 def test_weight_mutation():
     parent, children = mutants(200, mutated=0.3, weight_mutation=0.6, weight_sigma=2)
-    changes = np.array([listed(child.weights) - listed(parent.weights) for child in children])
+    changes = np.array([as_vector(child.weights) - as_vector(parent.weights) for child in children])
     changed = changes[changes.any(axis=1)]
     assert len(changed) / 200 == approx(0.3, abs=0.1)
     assert [np.mean(changed != 0), changed[changed != 0].std()] == approx([0.6, 2], rel=0.03)
@@ -528,7 +527,7 @@ def test_migration():
     sent = champion(guild, 0)
     species = guild.engine.settle(1)
     assert species.ages.min() == 0 and np.array_equal(
-        listed(species.members[species.ages.argmin()].weights), sent
+        as_vector(species.members[species.ages.argmin()].weights), sent
     )
     assert run(c, founders_learn="frozen").engine.settle(1).ages.min() == 600
 

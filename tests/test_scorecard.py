@@ -8,7 +8,6 @@ import pytest
 
 from inherit_nb import InputError, Lattice, load, simulate
 from inherit_nb.core.paths import ROOT
-from inherit_nb.replication.calibration import FAULTS, flagged_conditions, plant, split
 from inherit_nb.replication.lattice_claims import paper_for
 from inherit_nb.replication.published import PAPER, counterparts, measures, published
 from inherit_nb.replication.scorecard import (
@@ -20,7 +19,14 @@ from inherit_nb.replication.scorecard import (
     limits,
     scorecard_design,
 )
-from inherit_nb.replication.verdicts import judge_conditions, summarise
+from inherit_nb.replication.verdicts import (
+    FAULTS,
+    deal_out,
+    flagged_conditions,
+    judge_conditions,
+    plant,
+    summarise,
+)
 from inherit_nb.run.cube import blank_cube
 
 
@@ -52,13 +58,13 @@ def test_few_splits_raise_a_false_alarm(card, against, splits):
 def test_twenty_faulty_seeds_are_told_from_twenty_right_ones(card, fault):
     planted = list(plant(FAULTS[fault]))
     faulty = card.measures.sel(condition=[faulty_label(fault, label) for label in planted])
-    splits = split(card.seeds, 20, 50, np.random.default_rng(2027))
+    splits = deal_out(card.seeds, 20, 50, np.random.default_rng(2027))
     assert flagged_conditions(card.ours.sel(condition=planted), faulty, splits).any(0).mean() >= 0.8
 
 
 def test_a_split_is_judged_as_the_paper_is(card):
     wrong = card.ours.assign(births=1.02 * card.ours.births)
-    splits = split(card.seeds, 20, 3, np.random.default_rng(0))
+    splits = deal_out(card.seeds, 20, 3, np.random.default_rng(0))
     for flagged, theirs, ours in zip(flagged_conditions(card.ours, wrong, splits).T, *splits):
         verdicts = judge_conditions(wrong.isel(run=ours), summarise(card.ours.isel(run=theirs))).verdict
         assert 0 < flagged.sum() < len(flagged) and list(flagged) == list(verdicts == "discrepant")

@@ -10,7 +10,7 @@ from inherit_nb.lattice.contest_endpoints import CONTEST_ENDPOINTS
 from inherit_nb.lattice.endpoints import ABOUT
 
 LATTICE_ENDPOINTS = ABOUT | CONTEST_ENDPOINTS
-NOTEBOOKS = {"Forage": "forage/11_endpoints.ipynb", "Guild": "guild/22_endpoints.ipynb"}
+NOTEBOOKS = {"Forage": "forage/09_endpoints.ipynb", "Guild": "guild/12_endpoints.ipynb"}
 
 
 def endpoint_table(model: str) -> str:

@@ -6,7 +6,7 @@
 __all__ = ['Named', 'courses', 'measures', 'chosen', 'with_unit', 'meaning', 'file_name', 'show_courses', 'measure_table',
            'panels_for', 'show_measures']
 
-# %% ../../nbs/analysis/30_any_model.ipynb #1408202b
+# %% ../../nbs/analysis/30_any_model.ipynb #3e9a889f
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -16,7 +16,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .plots import panels, plot_curves, plot_runs
+from .comparisons import plot_runs
+from .curves import plot_curves
+from .plots import panels
 from .series import stopped
 from .show import say
 from .style import literal, title_of

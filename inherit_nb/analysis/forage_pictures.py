@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['useful_links', 'plot_network', 'animate_arena']
 
-# %% ../../nbs/analysis/19_forage_pictures.ipynb #80ad7614
+# %% ../../nbs/analysis/19_forage_pictures.ipynb #e418943a
 import json
 from collections import deque
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 
-from .pictures import Gif
+from .animation import Gif
 from .style import axes
 from ..core.agreement import require_agreement
 from ..core.errors import InputError

@@ -6,7 +6,7 @@
 __all__ = ['Pairs', 'against_directed', 'against_first', 'compare', 'Report', 'blank_repeats', 'in_words', 'listed', 'reading',
            'sentence', 'share', 'tally', 'who_leads']
 
-# %% ../../nbs/analysis/12_sections.ipynb #aac69e1b
+# %% ../../nbs/analysis/12_sections.ipynb #a7bf421b
 import textwrap
 from collections import Counter
 from collections.abc import Mapping
@@ -18,18 +18,13 @@ import pandas as pd
 import xarray as xr
 
 from . import any_model
-from inherit_nb.analysis.plots import (
-    panels,
-    plot_effects,
-    plot_incidence,
-    plot_occupancy,
-    plot_outcomes,
-    plot_runs,
-    plot_sensitivity,
-)
+from .comparisons import plot_effects, plot_outcomes, plot_runs
+from .curves import plot_incidence, plot_occupancy
+from .plots import panels
 from .series import groups, series, stopped
 from .show import say
 from .style import literal, palette, title_of
+from .surfaces import plot_sensitivity
 from .tables import blank_repeats, effect_table, ledger_table, outcome_table  # noqa: F401
 from .terms import show_terms
 from .wording import in_words, listed, reading, sentence, share, tally, who_leads  # noqa: F401

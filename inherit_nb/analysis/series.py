@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['KNOWN_BY', 'series', 'groups', 'line_names', 'stopped', 'ends_early', 'require_available', 'require_kind']
 
-# %% ../../nbs/analysis/02_series.ipynb #f88790f9
+# %% ../../nbs/analysis/02_series.ipynb #9e7bb900
 from collections import Counter
 from typing import Any
 
 from .style import REFERENCE
 from ..core.errors import InputError
 from ..run.cube import groups as differing_only_in
-from ..run.cube import specs
+from ..run.specs import specs
 
 # %% ../../nbs/analysis/02_series.ipynb #3275b310
 def series(data: Any) -> list[str]:

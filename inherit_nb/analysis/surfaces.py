@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_heat_map', 'sensitivity', 'plot_sensitivity', 'plot_dose']
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #54985810
+# %% ../../nbs/analysis/05_surfaces.ipynb #a104d26f
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,7 +19,8 @@ from .curves import draw_line
 from .series import require_available, require_kind
 from .style import axes, literal, palette, title_of
 from ..lattice.parameters import WINDOW
-from ..run.cube import endpoints, specs
+from ..run.cube import endpoints
+from ..run.specs import specs
 from ..stats.contrast import comparable_sides
 from ..stats.dose import DoseCurve
 from ..stats.effects import Effect, effect_of

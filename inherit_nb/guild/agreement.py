@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['AT_MOST', 'require_same_results', 'miniature', 'difference_in_training', 'difference_in_steps']
 
-# %% ../../nbs/guild/23_agreement.ipynb #6d9d596d
+# %% ../../nbs/guild/23_agreement.ipynb #3e723d73
 from copy import deepcopy
 
 import numpy as np
 
 from ..core.errors import InputError
-from .engines import engine_for
 from .evolution import breed
-from .networks import listed
+from .networks import as_vector
 from .parameters import Parameters, written_out
+from .plain import engine_for
 from .simulation import Run, advance
 from .species import Species, fresh_species
 from .tasks import toys
@@ -75,7 +75,7 @@ def difference_in_training(c: Parameters, seed: int, old_age: int) -> str:
     old.trained, old.ages = old.trained + old_age, old.ages + old_age
     return _difference_from(c, grown, examples) or _difference_from(c, old, examples)
 
-# %% ../../nbs/guild/23_agreement.ipynb #377059f4
+# %% ../../nbs/guild/23_agreement.ipynb #92e20ac9
 def _difference_from(c: Parameters, start: Species, examples: np.ndarray) -> str:
     plain, fast = (
         engine_for(c.replace(engine="plain"), slots=1),
@@ -95,7 +95,7 @@ def _difference_from(c: Parameters, start: Species, examples: np.ndarray) -> str
     except FloatingPointError:
         return "whether the networks diverge"
     for nets in zip(start.members, ours.members, theirs.members):
-        before, a, b = (listed(net.weights) for net in nets)
+        before, a, b = (as_vector(net.weights) for net in nets)
         if not np.linalg.norm(a - b) <= 1e-4 * np.linalg.norm(a - before) + 1e-7 * np.linalg.norm(before):
             return "the weights after training"
     if not (np.array_equal(ours.hits, theirs.hits) and np.array_equal(ours.fitness, theirs.fitness)):

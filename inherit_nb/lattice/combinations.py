@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['faults_anywhere', 'type_faults', 'evolution_faults']
 
-# %% ../../nbs/lattice/32_combinations.ipynb #33336743
+# %% ../../nbs/lattice/32_combinations.ipynb #ca75f00f
 from collections.abc import Callable, Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -27,7 +27,7 @@ def faults_anywhere(faults: Callable[[Any], Iterable[str]], stage: Any) -> list[
                     return found
     return []
 
-# %% ../../nbs/lattice/32_combinations.ipynb #21aec88e
+# %% ../../nbs/lattice/32_combinations.ipynb #f8ba14c5
 def type_faults(c: Any) -> Iterator[str]:
     "What is wrong with the types, and with the fields that refer to them."
     named = {"start_shares": c.start_shares} | {f"introduce: {t}": who for t, who in c.introduce.items()}
@@ -39,10 +39,6 @@ def type_faults(c: Any) -> Iterator[str]:
             require_known("type", names, c.types)
         except InputError as error:
             yield f"{where}: {error}"
-    present = set(c.start_shares or list(c.types)[:1]).union(*c.introduce.values())
-    for name in c.types:
-        if name not in present:
-            yield f"types: {name} can never appear; name it in start_shares or in introduce"
     if c.introduce and max(c.introduce) >= c.sweeps:
         yield f"introduce: sweep {max(c.introduce)} must be less than sweeps ({c.sweeps})"
     if c.stop == "fixed" and len(c.types) < 2:
