@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/core/00_package.ipynb #77ca7234
+# %% ../nbs/core/00_package.ipynb #7838ebd2
 from importlib import import_module
 from typing import Any
 
@@ -27,9 +27,8 @@ _HOMES = {
     "run.verify": ["verify"],
     "stats.contrast": ["contrast", "interaction"],
     "stats.inference": ["equivalence", "holm", "seeds_needed"],
-    "lattice.trace": ["trace"],
-    "lattice.phylogeny": ["phylogeny"],
-    "lattice.audit": ["audit"],
+    "lattice.extensions.trace": ["trace", "lives", "audit"],
+    "lattice.extensions.genealogy": ["phylogeny"],
     "study.model_files": ["load_model"],
     "analysis.explore": ["explore"],
     "analysis.publishing": ["effect_frame", "effect_latex"],

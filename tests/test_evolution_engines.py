@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from inherit_nb import InputError, Lattice
-from inherit_nb.lattice.counting import BIRTH, CONVERSION
+from inherit_nb.lattice.extensions.records import BIRTH, CONVERSION
 from inherit_nb.lattice.fast.agreement import difference
 from inherit_nb.lattice.simulation import Simulation
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 import xarray as xr
 from conftest import edit, python
+from forage_trials import require_same_lives, shortened, stages
 
 from inherit_nb import Forage, grid, simulate
 from inherit_nb.benchmark.companions import PythonWorld
 from inherit_nb.forage.arena import EATEN, constants, draw_arena
-from inherit_nb.forage.fast.agreement import shortened, stages
 from inherit_nb.forage.fast.engine import live
 from inherit_nb.forage.genomes import genomes_of, lineages, population
 from inherit_nb.forage.networks import activate, flatten
@@ -60,7 +60,7 @@ EXTREMES = [
 @pytest.mark.parametrize("fields", WORLDS + LEARNERS + EXTREMES)
 def test_both_engines_give_the_same_run(fields):
     c = Forage(agents=20, steps=500, generations=4, threshold=None, **fields)
-    c.check_engines()
+    require_same_lives(c)
     np.testing.assert_equal(c.replace(engine="plain").run(3), c.run(3))
 
 

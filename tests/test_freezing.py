@@ -19,7 +19,7 @@ from numpy.random import rand
 from inherit_nb import InputError
 from inherit_nb.core.freezing import content_digest, enclosed_values
 from inherit_nb.lattice.controls import DIRECTIONS
-from inherit_nb.lattice.own_rule import DIRECTION
+from inherit_nb.lattice.extensions.own_rules import DIRECTION
 
 
 def defined(code, **scope):
@@ -180,7 +180,7 @@ def test_recursion_is_refused_and_closures_are_read():
 def test_a_rule_can_be_stepped_through(tmp_path):
     code = """
 import numpy as np
-from inherit_nb.lattice.own_rule import DIRECTION
+from inherit_nb.lattice.extensions.own_rules import DIRECTION
 def halve(step, rng, by=2): step /= by
 step = np.ones((1, 3)); DIRECTION.take(halve).function(step, None); print(step[0, 0])
 """

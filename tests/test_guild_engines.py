@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from conftest import ROOT, edit, python
+from guild_trials import difference_in_steps, difference_in_training, miniature, require_same_results
 
 from inherit_nb import Guild, InputError, RunError, conditions, load, simulate
 from inherit_nb.guild import founders, networks, plain, species
-from inherit_nb.guild.agreement import difference_in_steps, difference_in_training, miniature
 from inherit_nb.guild.tasks import TOYS
 from inherit_nb.replication.guild_source import SOURCE, source_condition
 
@@ -75,11 +75,10 @@ def one_replay_fewer(s, data, slot, draws, i, assign=plain.assign):
         (plain, "assign", one_replay_fewer),
     ],
 )
-def test_an_edit_to_a_plain_form_is_refused(module, name, edited, monkeypatch):
+def test_the_trials_notice_an_edit_to_a_plain_form(module, name, edited, monkeypatch):
     monkeypatch.setattr(module, name, edited)
     with pytest.raises(InputError, match='engine="plain"'):
-        Guild(population=2, replaced=1).check_engines()
-    Guild(engine="plain").check_engines()
+        require_same_results(Guild(population=2, replaced=1))
 
 
 @pytest.mark.parametrize("engine", ["fast", "plain"])
@@ -102,20 +101,21 @@ def run(**fields):
 def test_edits_behind_new_fields(package_copy):
     "The guide's tax is in a rule that both engines call. Weight decay is in one that the fast engine restates."
     guild = package_copy / "inherit_nb" / "guild"
-    edit(guild / "parameters.py", "    # The economy\n", "    vote_tax: Amount = 0\n    decay: Amount = 0\n")
+    edit(
+        guild / "parameters.py",
+        "    attempt_cost:",
+        "    vote_tax: Amount = 0\n    decay: Amount = 0\n    attempt_cost:",
+    )
     edit(guild / "economy.py", "    return c.attempt_cost\n", "    return c.attempt_cost + c.vote_tax\n")
-    edit(guild / "descent.py", "weight -= rate * slope\n", "weight -= rate * (slope + c.decay * weight)\n")
+    edit(guild / "networks.py", "weight -= rate * slope\n", "weight -= rate * (slope + c.decay * weight)\n")
     script = """
 for engine in "fast", "plain":
     print((run(engine=engine).energy - run(engine=engine, vote_tax=0.1).energy).values[-1].round(6).tolist())
 print(bool((run(engine="plain", decay=1).top_probability < run(engine="plain").top_probability).all()))
-try:
-    run(decay=0.001)
-except InputError as error:
-    print(error)
+print(bool((run(decay=1).top_probability == run(engine="plain", decay=1).top_probability).all()))
 """
-    *taxes, decayed, refusal = python(TRY + script, package_copy).splitlines()
-    assert taxes == ["[3.0, 3.0]"] * 2 and decayed == "True" and 'engine="plain"' in refusal
+    *taxes, decayed, followed = python(TRY + script, package_copy).splitlines()
+    assert taxes == ["[3.0, 3.0]"] * 2 and decayed == followed == "True"
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
+from guild_trials import require_same_results
 from pytest import approx
 
 from inherit_nb import Guild, InputError
@@ -118,7 +119,7 @@ def test_any_number_of_tasks(engine):
 
 
 def test_the_engines_agree_on_the_fifth_task():
-    Guild(tasks=toys(5), stream="fifth-task", population=2, replaced=1).check_engines()
+    require_same_results(Guild(tasks=toys(5), stream="fifth-task", population=2, replaced=1))
 
 
 @pytest.mark.parametrize("name", ["toy-0", "toy-01", "toy-", "mnist-permuted", "fashion-permuted-1"])

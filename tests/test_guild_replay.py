@@ -19,7 +19,7 @@ def saved():
 
 
 def test_every_run_replays_exactly(saved, monkeypatch):
-    monkeypatch.setattr(Guild, "check_engines", lambda self: None)  # test_guild_engines.py does that
+
     again = simulate(conditions(saved), saved.run.values.tolist(), workers=1, progress=False)
     refitted = {"accuracy", "gated_accuracy", "test_accuracy", "gated_test_accuracy"}
     for label, c in conditions(saved).items():

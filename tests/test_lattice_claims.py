@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from inherit_nb import load
-from inherit_nb.core.paths import ROOT
+from inherit_nb.core.settings import ROOT
 from inherit_nb.lattice.model import Lattice
 from inherit_nb.replication import lattice_claims
 from inherit_nb.replication.claims import judge, verdict_of_each

@@ -12,13 +12,14 @@ from numpy.linalg import norm
 from numpy.testing import assert_allclose, assert_array_equal
 
 from inherit_nb import InputError, Lattice, trace
-from inherit_nb.lattice.constants import constants
 from inherit_nb.lattice.controls import DIRECTIONS
+from inherit_nb.lattice.extensions.own_rules import RULE_SIGNATURE
+from inherit_nb.lattice.extensions.space import regrow
+from inherit_nb.lattice.fast.constants import constants
 from inherit_nb.lattice.newborn import heredity, inherit
-from inherit_nb.lattice.own_rule import RULE_SIGNATURE
 from inherit_nb.lattice.simulation import Simulation
 from inherit_nb.lattice.visit import visit
-from inherit_nb.lattice.world import found, regrow
+from inherit_nb.lattice.world import found
 
 pytestmark = pytest.mark.filterwarnings("ignore::numba.core.errors.NumbaExperimentalFeatureWarning")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=50)

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 from inherit_nb import InputError, Lattice, RunError, audit
 from inherit_nb.core.freezing import content_digest
+from inherit_nb.lattice.extensions.records import BUILT_IN, EARLY_LIFE
 from inherit_nb.lattice.measured_run import MeasuredRun
-from inherit_nb.lattice.measurements import BUILT_IN, EARLY_LIFE
 
 BASE = Lattice(size=8, sweeps=300, sample_every=30, start_occupancy=0.5, mortality=0.005)
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from inherit_nb import InputError, Lattice, load, simulate
-from inherit_nb.core.paths import ROOT
+from inherit_nb.core.settings import ROOT
 from inherit_nb.replication.lattice_claims import paper_for
 from inherit_nb.replication.published import PAPER, counterparts, measures, published
 from inherit_nb.replication.scorecard import (

@@ -10,7 +10,7 @@ import pytest
 from conftest import edit, python
 
 from inherit_nb import Lattice, conditions, load, save, simulate
-from inherit_nb.core.outline import outline
+from inherit_nb.core.source import outline
 
 PROJECT = {
     "model.py": """

@@ -1,21 +1,27 @@
-"""Test that each model's two engines agree, and then list today's source as checked.
+"""List today's code as the code that each fast engine was written for.
 
-A job skips its own comparison of the engines for listed source, which saves compiling the plain one."""
+Run this only after making your edit in the fast engine too. The tests that follow are a sample, and no proof."""
 
 import subprocess
 import sys
 
-from inherit_nb import Condition, Forage, Guild, Lattice
-from inherit_nb.core.agreement import CHECKED, is_checked
-from inherit_nb.core.paths import ROOT
+from inherit_nb.core.kernel import CHECKED
+from inherit_nb.core.settings import ROOT
+from inherit_nb.forage.model import ENGINES as FORAGE
+from inherit_nb.guild.plain import ENGINES as GUILD
+from inherit_nb.lattice.simulation import ENGINES as LATTICE
 
-MODELS: tuple[type[Condition], ...] = Lattice, Forage, Guild
+
+def text() -> str:
+    "What the list should hold."
+    return "".join(f"{engines.line()}\n" for engines in (LATTICE, FORAGE, GUILD))
+
 
 if __name__ == "__main__":
-    if all(map(is_checked, MODELS)):
-        sys.exit()
+    before = CHECKED.read_bytes()
+    CHECKED.write_bytes(text().encode())
     tests = sorted((ROOT / "tests").glob("test_*_engines.py"))
-    subprocess.run([sys.executable, "-m", "pytest", "-m", "not slow", *tests], check=True, cwd=ROOT)
-    lines = [f"{model.__name__} {model.source}\n" for model in MODELS]
-    CHECKED.write_text("".join(lines), encoding="utf-8")
-    print(f"Updated {CHECKED.relative_to(ROOT)}. Commit it, and users of this code skip the comparison.")
+    if subprocess.run([sys.executable, "-m", "pytest", *tests], cwd=ROOT).returncode:
+        CHECKED.write_bytes(before)
+        sys.exit("The engines disagree, so the list is as it was.")
+    print(f"Updated {CHECKED.relative_to(ROOT)}. Commit it.")

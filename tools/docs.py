@@ -8,7 +8,7 @@ from typing import Any
 import nbformat
 from fastcore.nbio import NbCell
 
-from inherit_nb.core.paths import ROOT
+from inherit_nb.core.settings import ROOT
 from inherit_nb.study.report import headline_first
 from tools.finish_site import downloads
 

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 import inherit_nb
-from inherit_nb.core.paths import ROOT
+from inherit_nb.core.settings import ROOT
 from inherit_nb.study.field_help import FieldHelp, facts, field_help
 from tools.reference_terms import terms_page
 

@@ -5,9 +5,9 @@ import re
 import nbformat
 
 from inherit_nb.analysis.terms import TERMS
-from inherit_nb.core.paths import ROOT
-from inherit_nb.lattice.contest_endpoints import CONTEST_ENDPOINTS
+from inherit_nb.core.settings import ROOT
 from inherit_nb.lattice.endpoints import ABOUT
+from inherit_nb.lattice.extensions.contests import CONTEST_ENDPOINTS
 
 LATTICE_ENDPOINTS = ABOUT | CONTEST_ENDPOINTS
 NOTEBOOKS = {"Forage": "forage/09_endpoints.ipynb", "Guild": "guild/12_endpoints.ipynb"}

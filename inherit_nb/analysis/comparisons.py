@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_runs', 'plot_outcomes', 'plot_effects']
 
-# %% ../../nbs/analysis/04_comparisons.ipynb #326c3524
+# %% ../../nbs/analysis/04_comparisons.ipynb #9273e878
 from collections.abc import Mapping
 from typing import Any
 

@@ -6,7 +6,7 @@
 __all__ = ['TRAIT_COLOURS', 'plot_shares', 'plot_traits', 'plot_distribution', 'require_colouring', 'paint_types', 'type_keys',
            'paint_trait']
 
-# %% ../../nbs/analysis/31_evolution.ipynb #f5d591db
+# %% ../../nbs/analysis/31_evolution.ipynb #7cf6b899
 from collections.abc import Mapping
 from typing import Any
 

@@ -5,22 +5,20 @@
 # %% auto #0
 __all__ = ['MOVABLE', 'moved', 'value_at', 'Exploration', 'ending_of']
 
-# %% ../../nbs/analysis/33_exploration.ipynb #9786f7c4
+# %% ../../nbs/analysis/33_exploration.ipynb #063b8e20
 from typing import Any
 
 import numpy as np
 
-from ..core.agreement import require_agreement
 from ..core.errors import InputError, require_known
-from ..core.resources import free_memory
-from ..lattice.changes import Change
-from ..lattice.measured_run import MeasuredRun
+from ..core.settings import free_memory
 from ..lattice.model import Lattice
 from ..lattice.parameters import CHANGEABLE
+from ..lattice.simulation import Simulation
 from ..run.design import checked_seeds
 from ..run.simulate import affordable
 
-# %% ../../nbs/analysis/33_exploration.ipynb #2768416f
+# %% ../../nbs/analysis/33_exploration.ipynb #8d4d0b08
 MOVABLE = tuple(name for name in CHANGEABLE if name not in ("direction", "mutate"))  # those that are numbers
 
 
@@ -29,18 +27,15 @@ def moved(c: Lattice, sweep: int, field: str, value: Any) -> Lattice:
     require_known("field that can be moved", [field], MOVABLE)
     if sweep == 0:
         return c.replace(**{field: value})
-    changes = {change.sweep: change for change in c.changes}
-    there = changes.get(sweep, Change(sweep))
-    changes[sweep] = there._replace(fields=tuple((dict(there.fields) | {field: value}).items()))
-    return c.replace(changes=tuple(changes.values()))
+    return c.replace(changes={**c.changes, sweep: {**c.changes.get(sweep, {}), field: value}})
 
 
 def value_at(c: Lattice, sweep: int, field: str) -> Any:
     "The value that `c` gives a field for this sweep, apart from types and switching."
-    values = [dict(change.fields) for change in c.changes if change.sweep <= sweep]
+    values = [change for t, change in c.changes.items() if t <= sweep]
     return next((own[field] for own in reversed(values) if field in own), getattr(c, field))
 
-# %% ../../nbs/analysis/33_exploration.ipynb #2596da2b
+# %% ../../nbs/analysis/33_exploration.ipynb #1dce7c43
 def _require_explorable(condition: Any) -> None:
     if not isinstance(condition, Lattice):
         raise InputError(
@@ -51,16 +46,15 @@ def _require_explorable(condition: Any) -> None:
             f"{type(condition).__name__} has a run of its own, which cannot be paused and steered"
         )
     affordable({"the condition": condition}, 1, free_memory())
-    require_agreement([condition])
 
-# %% ../../nbs/analysis/33_exploration.ipynb #168209f0
+# %% ../../nbs/analysis/33_exploration.ipynb #af72d039
 class Exploration:
     "A run whose `condition` takes in each move, so that with `seed` it repeats the run."
 
     def __init__(self, condition: Lattice, seed: int) -> None:
         _require_explorable(condition)
         self.start, self.seed = condition, checked_seeds([seed], 1)[0]
-        self.run = MeasuredRun(condition, self.seed)
+        self.run = Simulation(condition, self.seed)
 
     @property
     def condition(self) -> Lattice:
@@ -77,21 +71,21 @@ class Exploration:
             raise InputError(f"{ending}, so nothing can change; reset it first")
         condition = moved(self.condition, int(self.run.t), field, value)
         if self.run.t == 0:
-            self.run = MeasuredRun(condition, self.seed)
+            self.run = Simulation(condition, self.seed)
         else:
             self.run.continue_under(condition)
 
     def reset(self) -> None:
         "Go back to the first sweep and the starting condition."
-        self.run = MeasuredRun(self.start, self.seed)
+        self.run = Simulation(self.start, self.seed)
 
     def occupancy(self) -> tuple[np.ndarray, np.ndarray]:
         "The sweep and the occupancy of each sample so far."
         samples = self.run.samples[: self.run.t // self.start.sample_every + 1]
         return np.arange(len(samples)) * self.start.sample_every, samples / self.start.size**2
 
-# %% ../../nbs/analysis/33_exploration.ipynb #96ff6c92
-def ending_of(run: MeasuredRun) -> str:
+# %% ../../nbs/analysis/33_exploration.ipynb #6b5c3c53
+def ending_of(run: Simulation) -> str:
     "Why a run cannot go on, or nothing if it can."
     if not run.population:
         return "the population has died out"

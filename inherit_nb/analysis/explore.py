@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['USUAL', 'Sliders', 'ranges', 'Explorer', 'explore']
 
-# %% ../../nbs/analysis/34_explore.ipynb #ecf9cb3f
+# %% ../../nbs/analysis/34_explore.ipynb #72d43a0d
 import html
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -50,7 +50,7 @@ def ranges(c: Lattice, sliders: Sliders) -> dict[str, tuple[float, float]]:
     require_known("field for a slider", sliders, MOVABLE)
     return {field: _range(c, field, ends) for field, ends in sliders.items()}
 
-# %% ../../nbs/analysis/34_explore.ipynb #3279439a
+# %% ../../nbs/analysis/34_explore.ipynb #5ea6015a
 def _range(c: Lattice, field: str, ends: Any) -> tuple[float, float]:
     try:
         low, high = map(float, ends)
@@ -62,7 +62,7 @@ def _range(c: Lattice, field: str, ends: Any) -> tuple[float, float]:
         raise InputError(f"sliders: every type sets its own {field}, so a slider would change nothing")
     own = [
         getattr(c, field),
-        *(value for change in c.changes for name, value in change.fields if name == field),
+        *(value for change in c.changes.values() for name, value in change.items() if name == field),
     ]
     if None in own:
         raise InputError(f"sliders: {field} must be a number throughout the condition to have a slider")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['useful_links', 'plot_network', 'animate_arena']
 
-# %% ../../nbs/analysis/19_forage_pictures.ipynb #e418943a
+# %% ../../nbs/analysis/19_forage_pictures.ipynb #7fca1c68
 import json
 from collections import deque
 from collections.abc import Iterator
@@ -18,7 +18,6 @@ from matplotlib.patches import Ellipse
 
 from .animation import Gif
 from .style import axes
-from ..core.agreement import require_agreement
 from ..core.errors import InputError
 from ..forage.arena import EATEN, FOOD, POISON, SENSES, Arena, constants
 from ..forage.model import ENGINES, Forage, evolve
@@ -119,9 +118,8 @@ def _draw_arena(ax: Axes, condition: Forage, arena: Arena) -> None:
     ax.set(xlim=(0, condition.width), ylim=(0, condition.height), xticks=[], yticks=[])
     ax.spines[:].set_visible(True)
 
-# %% ../../nbs/analysis/19_forage_pictures.ipynb #eedbe782
+# %% ../../nbs/analysis/19_forage_pictures.ipynb #778d806a
 def _film(condition: Forage, seed: int, every: int, steps: int | None, fps: float) -> Gif:
-    require_agreement([condition])
     latest: deque[tuple[int, Arena, Networks]] = deque(maxlen=1)
     evolve(condition, seed, watch=lambda generation, arena, net: latest.append((generation, arena, net)))
     generation, arena, net = latest.pop()

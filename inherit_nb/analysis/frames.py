@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SIDE', 'site_colours', 'lattice_png', 'occupancy_svg', 'key_html']
 
-# %% ../../nbs/analysis/35_frames.ipynb #cb090301
+# %% ../../nbs/analysis/35_frames.ipynb #04910ac8
 import html
 import io
 
@@ -16,7 +16,7 @@ from matplotlib.image import imsave
 from .exploration import Exploration
 from .style import COLOURS, palette
 
-# %% ../../nbs/analysis/35_frames.ipynb #aa940e49
+# %% ../../nbs/analysis/35_frames.ipynb #6e87aee0
 SIDE = 320  # of the picture, in pixels
 
 
@@ -24,7 +24,9 @@ def site_colours(exploration: Exploration) -> np.ndarray:
     "Red, green and blue, from 0 to 1, for each row and column."
     c, world = exploration.condition, exploration.run.world
     if c.types:
-        colours = to_rgba_array(list(palette(c.types).values()))[world.type, :3]
+        colours = to_rgba_array(list(palette(c.types).values()))[
+            exploration.run.column("type").astype(int), :3
+        ]
     else:
         depth = 0.25 + 0.75 * np.minimum(world.energy / c.max_energy, 1)
         colours = 1 - np.outer(depth, 1 - np.array(to_rgb(COLOURS["directed"])))
@@ -60,7 +62,7 @@ def _axes(sweeps: int) -> str:
     parts.append(f'<text transform="translate(12 {_TOP + _HEIGHT // 2}) rotate(-90)">occupancy</text>')
     return "".join(parts)
 
-# %% ../../nbs/analysis/35_frames.ipynb #b29ad09c
+# %% ../../nbs/analysis/35_frames.ipynb #52301dd2
 def occupancy_svg(exploration: Exploration) -> str:
     "The occupancy so far."
     c, run, (times, occupancy) = exploration.condition, exploration.run, exploration.occupancy()
@@ -68,10 +70,10 @@ def occupancy_svg(exploration: Exploration) -> str:
     total = np.append(occupancy, run.population / c.size**2)
     parts.append(_line(x, total, "#8C8C8C" if c.types else COLOURS["directed"]))
     for number, colour in enumerate(palette(c.types).values()):
-        shares = np.nan_to_num(run.measured["type_share"][: len(times), number])
-        now = np.mean((run.world.energy > 0) & (run.world.type == number))
+        shares = np.nan_to_num(run.recorder.measured["type_share"][: len(times), number])
+        now = np.mean((run.world.energy > 0) & (run.column("type") == number))
         parts.append(_line(x, np.append(shares * occupancy, now), colour))
-    ticks = sorted({round(_LEFT + _WIDTH * change.sweep / c.sweeps) for change in c.changes})
+    ticks = sorted({round(_LEFT + _WIDTH * sweep / c.sweeps) for sweep in c.changes})
     parts.append(f'<path d="{"".join(f"M{tick} 0v10" for tick in ticks)}" stroke="#D55E00"/>')
     return (
         f'<svg width="{_LEFT + _WIDTH + 40}" height="{SIDE}" role="img" aria-label="occupancy over time" '

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ACTION_COLOURS', 'plot_lattice', 'policy', 'plot_policy', 'animate', 'Gif']
 
-# %% ../../nbs/analysis/14_pictures.ipynb #bb047c33
+# %% ../../nbs/analysis/14_pictures.ipynb #8f8c7f36
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -22,7 +22,7 @@ from .evolution import paint_trait, paint_types, require_colouring, type_keys
 from .series import require_kind
 from .style import COLOURS, axes, literal, palette, title_of
 from ..core.errors import InputError, require_known
-from ..lattice.trace import ACTIONS
+from ..lattice.ecology import ACTIONS
 
 _all_ = ["Gif"]
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KNOWN_BY', 'series', 'groups', 'line_names', 'stopped', 'ends_early', 'require_available', 'require_kind']
 
-# %% ../../nbs/analysis/02_series.ipynb #9e7bb900
+# %% ../../nbs/analysis/02_series.ipynb #c7959dd1
 from collections import Counter
 from typing import Any
 

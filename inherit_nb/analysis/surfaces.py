@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_heat_map', 'sensitivity', 'plot_sensitivity', 'plot_dose']
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #a104d26f
+# %% ../../nbs/analysis/05_surfaces.ipynb #95159bf9
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['outcome_table', 'effect_table', 'ledger_table', 'blank_repeats']
 
-# %% ../../nbs/analysis/11_tables.ipynb #42873572
+# %% ../../nbs/analysis/11_tables.ipynb #54827272
 from collections.abc import Mapping, Sequence
 
 import pandas as pd

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Figures', 'run_mesa', 'yardstick', 'engine', 'cpp', 'mesa']
 
-# %% ../../nbs/benchmark/01_lattice.ipynb #521ef885
+# %% ../../nbs/benchmark/01_lattice.ipynb #007f8fa1
 import shutil
 import subprocess
 import tempfile
@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from .. import Lattice
-from ..core.paths import ROOT
+from ..core.settings import ROOT
 from ..lattice.parameters import Q
 
 # %% ../../nbs/benchmark/01_lattice.ipynb #3b292514

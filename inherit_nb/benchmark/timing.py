@@ -6,7 +6,7 @@
 __all__ = ['MEASURES', 'Row', 'command', 'helping', 'report', 'paper', 'paper_runs', 'workers', 'copies', 'start', 'compiling',
            'watched', 'job', 'machine', 'Timing', 'suite', 'extensions', 'same_work']
 
-# %% ../../nbs/benchmark/03_timing.ipynb #9eb3431a
+# %% ../../nbs/benchmark/03_timing.ipynb #71286608
 import json
 import os
 import platform
@@ -27,8 +27,7 @@ from scipy import stats
 from .companions import evolution, plain_training, plain_world, training, world
 from .lattice import Figures, cpp, engine, mesa, yardstick
 from ..core.condition import Condition, Result, Variable
-from ..core.paths import ROOT
-from ..core.resources import cores
+from ..core.settings import ROOT, cores
 from ..forage.model import Forage
 from ..guild.model import Guild
 from ..guild.tasks import TOYS

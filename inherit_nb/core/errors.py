@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NUMBER', 'MOST_LISTED', 'InputError', 'RunError', 'require_known', 'explain', 'say']
 
-# %% ../../nbs/core/01_errors.ipynb #5e92f6f2
+# %% ../../nbs/core/01_errors.ipynb #5fde57f7
 import re
 import sys
 from collections.abc import Iterable

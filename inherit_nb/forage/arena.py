@@ -7,7 +7,7 @@ __all__ = ['FOOD', 'POISON', 'ITEM_X', 'ITEM_Y', 'IDENTITY', 'OWN_ENERGY', 'AGEN
            'SENSES', 'EATEN', 'NONE', 'REAL', 'SCRAMBLED', 'BLIND', 'SOCIAL', 'item_kinds', 'input_columns', 'Arena',
            'first_sign', 'draw_arena', 'Constants', 'constants', 'clip']
 
-# %% ../../nbs/forage/03_arena.ipynb #0cfd956d
+# %% ../../nbs/forage/03_arena.ipynb #950ab610
 import math
 from typing import Any, NamedTuple
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REACH', 'EIGHTHS', 'SERIES', 'exp', 'square', 'cos_and_sin', 'ratios', 'normals', 'summable']
 
-# %% ../../nbs/forage/02_arithmetic.ipynb #94a03670
+# %% ../../nbs/forage/02_arithmetic.ipynb #0085492c
 import decimal
 import math
 from collections.abc import Iterator, Sequence

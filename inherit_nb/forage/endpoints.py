@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['forage_endpoints']
 
-# %% ../../nbs/forage/09_endpoints.ipynb #8a482a37
+# %% ../../nbs/forage/09_endpoints.ipynb #72ab87d6
 import xarray as xr
 
 from ..core.errors import InputError

@@ -6,7 +6,7 @@
 __all__ = ['FOUNDERS', 'ARENAS', 'INHERITANCE', 'ENGINES', 'VARIABLES', 'FROM_0_1_0', 'generator', 'born', 'lifetime', 'summary',
            'network_json', 'scrambled_fitness', 'evolve', 'Forage']
 
-# %% ../../nbs/forage/10_model.ipynb #4bc82776
+# %% ../../nbs/forage/10_model.ipynb #ad4a23a9
 import json
 import statistics
 from collections import defaultdict
@@ -18,11 +18,11 @@ import numpy as np
 import xarray as xr
 
 from ..core.condition import Result, Variable, checkpoint
+from ..core.kernel import Engines, fast_is_safe
 from . import plain
 from .arena import Arena, constants, draw_arena
 from .endpoints import forage_endpoints
 from .fast import engine as fast
-from .fast.agreement import require_same_lives
 from .genomes import breed, genomes_of, lineages
 from .networks import Networks, bequeath, flatten
 from .parameters import Parameters
@@ -36,8 +36,12 @@ def generator(c: Parameters, seed: int, purpose: int, generation: int = 0) -> np
     environment = c.agents, c.items, round(c.ratio * 1000)
     return np.random.default_rng([seed % 2**32, seed >> 32, *environment, c.replicate, purpose, generation])
 
-# %% ../../nbs/forage/10_model.ipynb #712917e1
-ENGINES = {"fast": fast.live, "plain": plain.live}
+# %% ../../nbs/forage/10_model.ipynb #f5d80895
+ENGINES = Engines(
+    "forage",
+    modules=("plain", "fast.engine"),
+    shared=("parameters", "arithmetic", "arena", "senses", "genomes", "networks", "life"),
+)
 
 
 def born(
@@ -51,7 +55,7 @@ def born(
 
 def lifetime(c: Parameters, arena: Arena, net: Networks) -> np.ndarray:
     "Let a generation live, and return each agent's fitness."
-    live, const = ENGINES[c.engine], constants(c)
+    live, const = fast.live if c.engine == "fast" and fast_is_safe(ENGINES) else plain.live, constants(c)
     at_once = max(1, 2**23 // (c.agents * (c.agents + len(arena.item_x))))  # few enough steps for Ctrl-C
     for start in range(0, c.steps, at_once):
         checkpoint()
@@ -130,7 +134,7 @@ VARIABLES = {
     ),
 }
 
-# %% ../../nbs/forage/10_model.ipynb #e3cdaade
+# %% ../../nbs/forage/10_model.ipynb #d66e951b
 class Forage(Parameters):
     """Foragers whose neural networks evolve by NEAT, and who may sense each other.
 
@@ -153,6 +157,7 @@ class Forage(Parameters):
     variables: ClassVar = VARIABLES
     dimensions: ClassVar = {"time": Variable(("time",), "generations", "generation, from 1")}
     endpoints = staticmethod(forage_endpoints)  # type: ignore[pydantic-field]
+    ends_early: ClassVar = ("time",)  # at the threshold
     thread_safe: ClassVar = False  # neat-python uses the global random generator
 
     def run(self, seed: int) -> Result:
@@ -175,11 +180,6 @@ class Forage(Parameters):
     def prepare(self) -> None:
         "Compile the engine into the cache, so that each worker need not."
         _compile(self.engine)
-
-    def check_engines(self) -> None:
-        "Refuse the fast engine if it does not follow the plain one on this condition."
-        if self.engine == "fast":
-            require_same_lives(self)
 
     @staticmethod
     def why_runs_differ(cube: xr.Dataset) -> str:

@@ -7,15 +7,14 @@ __all__ = ['COMBINATIONS', 'GROUPS', 'Scale', 'Duration', 'Social', 'Gene', 'Are
            'SenseFields', 'SocialFields', 'LearningFields', 'RunFields', 'WiringFields', 'SpeciesFields', 'GeneFields',
            'Parameters']
 
-# %% ../../nbs/forage/01_parameters.ipynb #81451957
+# %% ../../nbs/forage/01_parameters.ipynb #830f08d0
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..core.condition import Condition, Frozen
+from ..core.condition import Amount, Chance, Condition, Count, Frozen, Positive, field
 from ..core.errors import InputError
-from ..core.fields import Amount, Chance, Count, Positive, field
 
 # %% ../../nbs/forage/01_parameters.ipynb #da6f7615
 COMBINATIONS = {

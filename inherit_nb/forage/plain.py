@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DIGITS', 'rounded_down', 'nearest_item', 'brightest_agent', 'eat', 'live']
 
-# %% ../../nbs/forage/08_plain.ipynb #2c503a77
+# %% ../../nbs/forage/08_plain.ipynb #127db750
 import math
 
 import numpy as np

@@ -6,7 +6,7 @@
 __all__ = ['identity_sign', 'see_item', 'feel_energy', 'beacon', 'brightness', 'see_agent', 'faintness', 'scramble', 'nth_living',
            'draw_donors', 'blindfold']
 
-# %% ../../nbs/forage/04_senses.ipynb #e0447418
+# %% ../../nbs/forage/04_senses.ipynb #ce66e084
 import math
 
 import numpy as np

@@ -6,7 +6,7 @@
 __all__ = ['guild_endpoints', 'parameters_of', 'last_phase_of', 'require_whole_runs', 'condition_of', 'runs_of', 'alive_at',
            'accuracy_between']
 
-# %% ../../nbs/guild/12_endpoints.ipynb #737c605d
+# %% ../../nbs/guild/12_endpoints.ipynb #7dbab539
 import json
 from functools import lru_cache
 

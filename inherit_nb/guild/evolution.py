@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['cross', 'genes', 'below', 'insert', 'jitter', 'mutate', 'breed']
 
-# %% ../../nbs/guild/05_evolution.ipynb #0b859757
+# %% ../../nbs/guild/05_evolution.ipynb #f75d88cd
 import numpy as np
 from numpy.random import Generator
 

@@ -7,7 +7,7 @@ __all__ = ['START', 'PRETRAINING', 'STREAM', 'NICHE', 'REPLAYS', 'EVOLUTION', 'B
            'Founder', 'pretrain', 'at_a_time', 'transfer', 'founder', 'Marks', 'take_exam', 'Opinions', 'opinions',
            'mark', 'temperature', 'odds_of_being_right', 'calibrate']
 
-# %% ../../nbs/guild/10_founders.ipynb #534276d4
+# %% ../../nbs/guild/10_founders.ipynb #054e4561
 import json
 import threading
 from copy import deepcopy

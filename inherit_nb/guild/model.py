@@ -6,14 +6,13 @@
 __all__ = ['ROUTERS', 'VARIABLES', 'DIMENSIONS', 'Guild', 'recorded', 'record_sample', 'record_exam', 'record_routers',
            'record_lives', 'record_survivors']
 
-# %% ../../nbs/guild/13_model.ipynb #24dbd99c
+# %% ../../nbs/guild/13_model.ipynb #c740a45e
 import json
 from typing import ClassVar
 
 import numpy as np
 
 from ..core.condition import Result, Variable
-from .agreement import require_same_results
 from .births import connections
 from .endpoints import guild_endpoints
 from .parameters import Parameters
@@ -91,7 +90,7 @@ DIMENSIONS = {
     "task": Variable(("task",), "1", "position in `tasks`"),
 }
 
-# %% ../../nbs/guild/13_model.ipynb #515cd9a9
+# %% ../../nbs/guild/13_model.ipynb #85cd97e6
 class Guild(Parameters):
     """Species of evolving classifiers that share a stream of images, and vote on each.
 
@@ -118,11 +117,6 @@ class Guild(Parameters):
     def run(self, seed: int) -> Result:
         "One guild, from its founders to the end of its stream."
         return recorded(Run(self, seed))
-
-    def check_engines(self) -> None:
-        "Refuse the fast engine if it departs from the plain one under this condition."
-        if self.engine == "fast":
-            require_same_results(self)
 
     def prepare(self) -> None:
         "Fetch and read the images."

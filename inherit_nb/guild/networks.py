@@ -6,7 +6,7 @@
 __all__ = ['SUMMED', 'MEAN', 'SQUARE', 'Weights', 'Network', 'softmax', 'forward', 'fresh_patches', 'fresh_network', 'as_vector',
            'from_vector', 'gradient', 'descend', 'in_batches', 'apply_batch', 'add_to_batch']
 
-# %% ../../nbs/guild/03_networks.ipynb #e6cb510a
+# %% ../../nbs/guild/03_networks.ipynb #54389ce0
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -10,7 +10,7 @@ __all__ = ['Steps', 'Mix', 'Phases', 'STREAMS', 'Learning', 'Gate', 'Transform',
            'GateFields', 'VoteFields', 'TriggerFields', 'BirthFields', 'EconomyFields', 'DebtFields', 'RecordFields',
            'Parameters', 'records', 'constants', 'choices']
 
-# %% ../../nbs/guild/02_parameters.ipynb #f604d8e6
+# %% ../../nbs/guild/02_parameters.ipynb #bf873176
 import math
 from collections import namedtuple
 from collections.abc import Iterator
@@ -20,9 +20,8 @@ from typing import Annotated, Any, Literal, Self, get_args, get_origin
 import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from ..core.condition import Condition, Result
+from ..core.condition import Amount, Chance, Condition, Count, Result, field
 from ..core.errors import InputError, require_known
-from ..core.fields import Amount, Chance, Count, field
 from .tasks import OFFICIAL, Images, load_images, require_tasks
 
 # %% ../../nbs/guild/02_parameters.ipynb #aaf6a27e

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Life', 'Run', 'advance', 'hold_events', 'give_birth', 'admit', 'examine']
 
-# %% ../../nbs/guild/11_simulation.ipynb #36551d14
+# %% ../../nbs/guild/11_simulation.ipynb #3e81b28c
 from dataclasses import dataclass
 from typing import Any
 

@@ -6,7 +6,7 @@
 __all__ = ['recency', 'elect', 'Species', 'species_of', 'fresh_species', 'learn', 'hold_election', 'copy_of', 'put',
            'require_healthy']
 
-# %% ../../nbs/guild/04_species.ipynb #a40ded5e
+# %% ../../nbs/guild/04_species.ipynb #430e7758
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache

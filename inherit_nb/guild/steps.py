@@ -6,7 +6,7 @@
 __all__ = ['CLOCK', 'STANDING', 'Rings', 'rings', 'push', 'sample', 'Buffers', 'share', 'choose', 'State', 'new_state', 'respond',
            'list_ready', 'record_attempt', 'Draws', 'assign', 'end_step']
 
-# %% ../../nbs/guild/08_steps.ipynb #46ed6ff1
+# %% ../../nbs/guild/08_steps.ipynb #abcd9877
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -7,7 +7,7 @@ __all__ = ['SIDE', 'PIXELS', 'OFFICIAL', 'FILES', 'NUMBERED', 'TOYS', 'TRAIN', '
            'SITES', 'ARCHIVES', 'toys', 'require_tasks', 'toy_task', 'permuted', 'read_task', 'split', 'Images',
            'load_images', 'File', 'read_pair']
 
-# %% ../../nbs/guild/01_tasks.ipynb #2e2a49ee
+# %% ../../nbs/guild/01_tasks.ipynb #b25ffdf2
 import gzip
 import hashlib
 import re

@@ -6,7 +6,7 @@
 __all__ = ['NONE', 'admits', 'timeout', 'Ballot', 'enter', 'Fitted', 'empty_ballot', 'novelty', 'cast', 'score', 'answer',
            'Decision', 'decide']
 
-# %% ../../nbs/guild/06_voting.ipynb #96149795
+# %% ../../nbs/guild/06_voting.ipynb #9e1f85fa
 import math
 from typing import NamedTuple
 

@@ -7,7 +7,7 @@ __all__ = ['Runs', 'NOTHING_TO_REPLICATE', 'SETTINGS', 'NARROW', 'WIDE', 'BOUNDE
            'runs_in', 'lead', 'controls', 'quota', 'representation', 'expression', 'ecology', 'same_updates', 'native',
            'stability', 'cutoff', 'staging', 'claims_on', 'Paper', 'paper_for']
 
-# %% ../../nbs/replication/03_lattice_claims.ipynb #b007e79c
+# %% ../../nbs/replication/03_lattice_claims.ipynb #fd6088af
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..lattice.extensions.yoking import Updates
 from ..lattice.model import Lattice
 from ..lattice.parameters import Q
 from ..lattice.simulation import Simulation
@@ -186,7 +187,7 @@ def ecology(runs: Runs) -> Iterator[Claim]:
         {"in 20 of 20": count(runs("directed", writeback=0, mortality=0.0005).established, 20)},
     )
 
-# %% ../../nbs/replication/03_lattice_claims.ipynb #b1143097
+# %% ../../nbs/replication/03_lattice_claims.ipynb #29ea946c
 SETTINGS = [{"child_share": f, "writeback": share} for f in (0.5, 0.65) for share in (0.25, 0.5, 1)]
 
 
@@ -197,10 +198,11 @@ def _named(setting: dict[str, float]) -> str:
 @cache
 def same_updates(limited: Lattice, other: Lattice, seed: int) -> bool:
     "Whether two conditions make updates of the same sizes at the same sweeps, until the first has spent its quota."
-    first, second = Simulation(limited, seed, log=True), Simulation(other, seed, log=True)
+    ours, theirs = Updates(), Updates()
+    first = Simulation(limited, seed, [ours])
     first.advance(limited.sweeps, until_spent=True)
-    second.advance(first.t)
-    return np.array_equal(first.updates(), second.updates()[: limited.quota])
+    Simulation(other, seed, [theirs]).advance(first.t)
+    return np.array_equal(ours.table(), theirs.table()[: limited.quota])
 
 # %% ../../nbs/replication/03_lattice_claims.ipynb #7e3acde1
 def native(runs: Runs) -> Iterator[Claim]:

@@ -6,7 +6,7 @@
 __all__ = ['PAPER_SEEDS', 'PAPER_SWEEPS', 'FIRST_SEEDS', 'PAPER', 'COUNTS', 'ROUNDING', 'published', 'describe', 'counterparts',
            'measures', 'beta_binomial', 'count_p', 'unseen', 'Total', 'total_like', 'Prediction', 'predict']
 
-# %% ../../nbs/replication/01_published.ipynb #2333ef22
+# %% ../../nbs/replication/01_published.ipynb #95edc80b
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ import xarray as xr
 from scipy import special
 
 from ..core.errors import InputError, require_known
-from ..core.paths import ROOT
+from ..core.settings import ROOT
 from ..lattice.model import Lattice
 from ..run.cube import endpoints
 from ..run.specs import specs

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'cube_bytes', 'require_room', 'CubeBuilder', 'versions', 'assemble', 'cube_of']
 
-# %% ../../nbs/run/09_building.ipynb #1d03ffc0
+# %% ../../nbs/run/09_building.ipynb #19917c3b
 import json
 import math
 import platform
@@ -19,7 +19,7 @@ import xarray as xr
 from .. import __version__
 from ..core.condition import Result, Variable
 from ..core.errors import InputError
-from ..core.resources import free_memory
+from ..core.settings import free_memory
 from .declarations import declared_by, shared_axes
 from .design import Design
 from .mixing import marked

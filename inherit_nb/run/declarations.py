@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['declared_by', 'axes_of', 'shared_axes']
 
-# %% ../../nbs/run/27_declarations.ipynb #12df144a
+# %% ../../nbs/run/27_declarations.ipynb #34878ace
 import re
 from collections.abc import Mapping
 

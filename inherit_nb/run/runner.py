@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Finished', 'Batches', 'Reporting', 'dispatch']
 
-# %% ../../nbs/run/05_runner.ipynb #0bec6257
+# %% ../../nbs/run/05_runner.ipynb #78b78b20
 import itertools
 import uuid
 from collections import deque
@@ -16,7 +16,7 @@ import cloudpickle
 
 from ..core.condition import Result
 from ..core.errors import RunError
-from .workers import Outcome, Task, abandoned, local_executor, work
+from .workers import Outcome, Task, abandoned, work
 
 # %% ../../nbs/run/05_runner.ipynb #0bb3f4bb
 Finished = list[tuple[Task, Result]]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Reporter', 'Progress', 'require_workers', 'affordable', 'reporter', 'perform', 'simulate']
 
-# %% ../../nbs/run/06_simulate.ipynb #5247f0fc
+# %% ../../nbs/run/06_simulate.ipynb #7ecdbdb0
 import sys
 import time
 import warnings
@@ -20,9 +20,8 @@ import numpy as np
 import xarray as xr
 from tqdm import tqdm
 
-from ..core.agreement import require_agreement
 from ..core.errors import InputError
-from ..core.resources import cores, free_memory
+from ..core.settings import cores, free_memory
 from ..core.source import is_saved
 from .building import CubeBuilder, assemble
 from .design import Design, checked_design, checked_seeds
@@ -162,7 +161,7 @@ def _checked_means(workers: Any, store: Any, executor: Any) -> Path | None:
         )
     return None if store is None else checked_path("store", store)
 
-# %% ../../nbs/run/06_simulate.ipynb #b78b3f05
+# %% ../../nbs/run/06_simulate.ipynb #d75ccfd3
 def simulate(
     design: Design,
     seeds: Iterable[int],
@@ -213,7 +212,6 @@ def simulate(
         collector = _Collector(built, None if store is None else stack.enter_context(closing(Store(store))))
         total, stored = collector.missing.size, int((~collector.missing).sum())
         unfinished = {label: design[label] for i, label in enumerate(design) if collector.missing[:, i].any()}
-        require_agreement(unfinished.values())
         show = stack.enter_context(reporter(progress, total, stored))
         stack.callback(collector.flush)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Filing', 'filing', 'key_of', 'Store', 'filings', 'runs_of']
 
-# %% ../../nbs/run/04_store.ipynb #723e2296
+# %% ../../nbs/run/04_store.ipynb #17dda59f
 import hashlib
 import json
 import sqlite3

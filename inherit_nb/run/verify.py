@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sample', 'sample_of', 'Verification', 'verify', 'require_design']
 
-# %% ../../nbs/run/07_verify.ipynb #510e6158
+# %% ../../nbs/run/07_verify.ipynb #535ebbf0
 import json
 from collections import Counter
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import InputError
-from ..core.resources import cores, free_memory
+from ..core.settings import cores, free_memory
 from .design import Design
 from .functions import disagreement, functions_in, other_fields, restored
 from .replay import Difference, Runs, differences, is_missing

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['abandoned', 'Task', 'Outcome', 'work', 'local_executor']
 
-# %% ../../nbs/run/22_workers.ipynb #3e883d3f
+# %% ../../nbs/run/22_workers.ipynb #aeae1c6e
 import multiprocessing
 import os
 import threading

@@ -120,7 +120,7 @@ def _write_index(jobs: list[Any], title: str, folder: Path, replace: bool) -> No
     publish({"index.html": index_page(title, listed).encode()}, folder, replace)
     print(f"All reports: {folder / 'index.html'}")
 
-# %% ../../nbs/study/19_commands.ipynb #5aabd7fc
+# %% ../../nbs/study/19_commands.ipynb #16ee7eb3
 def run(args: Namespace) -> None:
     "Run experiments and write their reports."
     from inherit_nb.core.settings import read_settings
@@ -128,7 +128,7 @@ def run(args: Namespace) -> None:
 
     require_exported()
     settings, (notebooks, out) = read_settings(), wanted(args)
-    from inherit_nb.core.resources import cores
+    from inherit_nb.core.settings import cores
     from inherit_nb.study.batch import Job, run_jobs
     from inherit_nb.study.publishing import require_ours
 

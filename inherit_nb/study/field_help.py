@@ -67,12 +67,13 @@ def accepted(kind: Any, metadata: Any = ()) -> str:
         return f"a {kind.__name__}, or a dictionary with any of {', '.join(kind.model_fields)}"
     return _KINDS[kind] + _within(_limits(metadata)) if kind in _KINDS else ""
 
-# %% ../../nbs/study/31_field_help.ipynb #2dc65169
+# %% ../../nbs/study/31_field_help.ipynb #a115c287
 def _lattice_words() -> tuple[dict[str, str], dict[str, Any]]:
     "What the lattice's free-form fields accept, and the fields that each of its containers may hold."
     from inherit_nb.lattice.controls import DIRECTIONS
-    from inherit_nb.lattice.evolution_fields import MOST_TYPES, TRAITS, TYPE_FIELDS
-    from inherit_nb.lattice.measurements import BUILT_IN
+    from inherit_nb.lattice.extensions.columns import TRAITS, TYPE_FIELDS
+    from inherit_nb.lattice.extensions.records import BUILT_IN
+    from inherit_nb.lattice.extensions.types import MOST_TYPES
     from inherit_nb.lattice.parameters import CHANGEABLE
 
     changeable = ", ".join(CHANGEABLE)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Seeds', 'plan', 'Means', 'gather', 'part', 'require_joinable', 'joined']
 
-# %% ../../nbs/study/15_gathering.ipynb #ac0a1a17
+# %% ../../nbs/study/15_gathering.ipynb #2f024d7b
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -17,7 +17,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import InputError, require_known
-from ..core.resources import cores
+from ..core.settings import cores
 from ..core.source import is_saved
 from ..run.building import require_room
 from ..run.cube import blank_cube, endpoints

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BUILT_IN', 'load_model', 'load_named', 'sent_by_value']
 
-# %% ../../nbs/study/20_model_files.ipynb #f0dce87f
+# %% ../../nbs/study/20_model_files.ipynb #bbaf33db
 import ast
 import importlib.util
 import pickle
@@ -20,8 +20,7 @@ import cloudpickle
 import inherit_nb
 from ..core.condition import Condition
 from ..core.errors import InputError, require_known
-from ..core.imports import as_imported, file_of, is_own, note, read
-from ..core.source import parts_of
+from ..core.source import as_imported, file_of, is_own, note, parts_of, read
 from .kernels import link
 
 # %% ../../nbs/study/20_model_files.ipynb #8db748a2

@@ -6,7 +6,7 @@
 __all__ = ['SHIPPED', 'experiments', 'batches', 'find', 'expand', 'cells', 'parameters_cell', 'parameters_of', 'question',
            'require_exported']
 
-# %% ../../nbs/study/05_notebooks.ipynb #d611581a
+# %% ../../nbs/study/05_notebooks.ipynb #6048ae53
 import json
 import re
 from importlib.util import resolve_name
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError, require_known
-from ..core.paths import ROOT
+from ..core.settings import ROOT
 from ..run.yaml_values import read_yaml
 from .parameters import Parameter, declared
 

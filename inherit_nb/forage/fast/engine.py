@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['INDEX_BITS', 'UNRANKED', 'rank', 'index_of', 'find_nearest_items', 'find_brightest_agents', 'touches_any', 'live']
 
-# %% ../../../nbs/forage/fast/01_engine.ipynb #d724e15e
+# %% ../../../nbs/forage/fast/01_engine.ipynb #1c312476
 import numpy as np
 
 from ...core.kernel import inlined, kernel

@@ -6,15 +6,14 @@
 __all__ = ['Pool', 'empty_pool', 'write', 'read_network', 'read', 'work_through', 'catch_up', 'train', 'fetch_for_champion',
            'predict', 'advance', 'FastEngine']
 
-# %% ../../../nbs/guild/fast/02_engine.ipynb #9ecfd1dd
+# %% ../../../nbs/guild/fast/02_engine.ipynb #112763ea
 import math
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.kernel import inlined, kernel
-from ...core.vectors import aligned_zeros
+from ...core.kernel import aligned_zeros, inlined, kernel
 from inherit_nb.guild.fast.networks import (
     BLANK,
     Work,

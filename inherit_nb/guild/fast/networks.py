@@ -7,7 +7,7 @@ __all__ = ['FLOATS', 'WORDS', 'lanes', 'BLANK', 'load', 'store', 'byte', 'twice'
            'where_above', 'exp', 'Shape', 'shape_of', 'spread', 'spread_pixels', 'to_lanes', 'from_lanes', 'Work',
            'workspace', 'pack', 'fetch', 'softmax', 'forward', 'descend']
 
-# %% ../../../nbs/guild/fast/01_networks.ipynb #266d57e7
+# %% ../../../nbs/guild/fast/01_networks.ipynb #a4b0efb6
 import math
 import operator
 from typing import Any, NamedTuple
@@ -17,8 +17,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, overload, register_model
 
-from ...core.kernel import inlined, kernel
-from ...core.vectors import address, aligned_zeros, intrinsic
+from ...core.kernel import address, aligned_zeros, inlined, intrinsic, kernel
 from ..tasks import PIXELS
 
 # %% ../../../nbs/guild/fast/01_networks.ipynb #3d48a01a
