@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/core/00_package.ipynb #7838ebd2
+# %% ../nbs/core/00_package.ipynb #675e0e4f
 from importlib import import_module
 from typing import Any
 
@@ -31,7 +31,7 @@ _HOMES = {
     "lattice.extensions.genealogy": ["phylogeny"],
     "study.model_files": ["load_model"],
     "analysis.explore": ["explore"],
-    "analysis.publishing": ["effect_frame", "effect_latex"],
+    "analysis.for_papers": ["effect_frame", "effect_latex"],
 }
 _HOME = {name: home for home, names in _HOMES.items() for name in names}
 globals()["__all__"] = sorted(_HOME)  # nbdev writes an `__all__` of its own above this cell

@@ -23,14 +23,15 @@ from .stats.contrast import interaction as interaction
 from .stats.inference import equivalence as equivalence
 from .stats.inference import holm as holm
 from .stats.inference import seeds_needed as seeds_needed
-from .lattice.trace import trace as trace
-from .lattice.phylogeny import phylogeny as phylogeny
-from .lattice.audit import audit as audit
+from .lattice.extensions.trace import trace as trace
+from .lattice.extensions.trace import lives as lives
+from .lattice.extensions.trace import audit as audit
+from .lattice.extensions.genealogy import phylogeny as phylogeny
 from .study.model_files import load_model as load_model
 from .analysis.explore import explore as explore
-from .analysis.publishing import effect_frame as effect_frame
-from .analysis.publishing import effect_latex as effect_latex
+from .analysis.for_papers import effect_frame as effect_frame
+from .analysis.for_papers import effect_latex as effect_latex
 
 __version__: str
 _HOME: dict[str, str]
-__all__ = ['Condition', 'Forage', 'Guild', 'InputError', 'Lattice', 'RunError', 'Variable', 'audit', 'cases', 'conditions', 'contrast', 'effect_frame', 'effect_latex', 'endpoints', 'equivalence', 'explore', 'grid', 'holm', 'interaction', 'load', 'load_model', 'merge', 'phylogeny', 'sample', 'save', 'seeds_needed', 'select', 'simulate', 'trace', 'verify']
+__all__ = ['Condition', 'Forage', 'Guild', 'InputError', 'Lattice', 'RunError', 'Variable', 'audit', 'cases', 'conditions', 'contrast', 'effect_frame', 'effect_latex', 'endpoints', 'equivalence', 'explore', 'grid', 'holm', 'interaction', 'lives', 'load', 'load_model', 'merge', 'phylogeny', 'sample', 'save', 'seeds_needed', 'select', 'simulate', 'trace', 'verify']

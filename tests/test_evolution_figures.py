@@ -10,7 +10,7 @@ from inherit_nb.analysis.curves import plot_curves, plot_occupancy
 from inherit_nb.analysis.evolution import plot_distribution, plot_shares
 from inherit_nb.analysis.legibility import faults
 from inherit_nb.analysis.pictures import animate, plot_lattice
-from inherit_nb.analysis.series import series
+from inherit_nb.analysis.style import series
 
 NAMES = ["_hidden", "$5 or $6"]
 MIXED = Lattice(

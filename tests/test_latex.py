@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from inherit_nb import effect_frame, effect_latex
-from inherit_nb.analysis import latex_text
+from inherit_nb.analysis import for_papers as latex_text
 from inherit_nb.stats.effects import effect_of
 
 EFFECT = effect_of(np.array([-1.0, -2, -4, -3]))

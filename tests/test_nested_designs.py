@@ -23,8 +23,8 @@ from inherit_nb import (
     verify,
 )
 from inherit_nb.run.cube import blank_cube, levels
-from inherit_nb.run.export import stored_cubes
 from inherit_nb.run.specs import field_coordinates, varying
+from inherit_nb.run.store import stored_cubes
 from inherit_nb.study.cluster import cluster
 
 SMALL = Lattice(size=6, sweeps=40, sample_every=10)

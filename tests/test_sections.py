@@ -12,9 +12,9 @@ from conftest import ROOT
 
 from inherit_nb import InputError, Lattice, contrast, endpoints, grid, load, select, simulate
 from inherit_nb.analysis.sections import Report, against_directed
-from inherit_nb.analysis.series import groups, series
+from inherit_nb.analysis.show import outcome_table
+from inherit_nb.analysis.style import groups, series
 from inherit_nb.analysis.surfaces import sensitivity
-from inherit_nb.analysis.tables import outcome_table
 from inherit_nb.stats.dose import fit_dose, logistic
 
 

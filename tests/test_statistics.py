@@ -11,8 +11,7 @@ from scipy import stats
 
 from inherit_nb import InputError, Lattice, contrast, endpoints, equivalence, interaction, simulate
 from inherit_nb.stats.effects import effect_of
-from inherit_nb.stats.intervals import METHODS
-from inherit_nb.stats.yes_or_no import exact
+from inherit_nb.stats.intervals import METHODS, exact
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 value = st.one_of(st.integers(0, 3), st.integers(0, 2000)).map(lambda k: k / 8)

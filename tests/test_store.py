@@ -16,9 +16,8 @@ import xarray as xr
 from conftest import ROOT, posix
 
 from inherit_nb import InputError, Lattice, RunError, endpoints, grid, load, save, simulate
-from inherit_nb.run import database
-from inherit_nb.run.export import stored_cubes
-from inherit_nb.run.store import Filing, Store, _write
+from inherit_nb.run import store as database
+from inherit_nb.run.store import Filing, Store, _write, stored_cubes
 
 SMALL = Lattice(size=6, sweeps=20, sample_every=5)
 
@@ -64,7 +63,7 @@ def test_a_repair_waits_until_nobody_has_the_file_open(tmp_path):
 
 WRITER = """
 import sys
-from inherit_nb.run.database import Database
+from inherit_nb.run.store import Database
 store = Database(sys.argv[1])
 print("ready", flush=True)
 input()

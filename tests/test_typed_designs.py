@@ -10,7 +10,7 @@ from inherit_nb import InputError, Lattice, grid, select, simulate
 from inherit_nb.run.building import require_room
 from inherit_nb.run.cube import blank_cube, find
 from inherit_nb.run.files import csv_bytes
-from inherit_nb.run.written import as_written
+from inherit_nb.run.parts import as_written
 
 SMALL = Lattice(size=6, sweeps=20, sample_every=5)
 

@@ -29,7 +29,7 @@ from inherit_nb import (
 )
 from inherit_nb.run.cube import groups, runs_table
 from inherit_nb.run.merge import side_by_side
-from inherit_nb.run.mixing import require_unmixed
+from inherit_nb.run.specs import require_unmixed
 from inherit_nb.run.verify import require_design
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")  # xarray's notices of its new defaults

@@ -4,7 +4,7 @@ import re
 
 import nbformat
 
-from inherit_nb.analysis.terms import TERMS
+from inherit_nb.analysis.show import TERMS
 from inherit_nb.core.settings import ROOT
 from inherit_nb.lattice.endpoints import ABOUT
 from inherit_nb.lattice.extensions.contests import CONTEST_ENDPOINTS

@@ -6,7 +6,7 @@
 __all__ = ['Named', 'courses', 'measures', 'chosen', 'with_unit', 'meaning', 'file_name', 'show_courses', 'measure_table',
            'panels_for', 'show_measures']
 
-# %% ../../nbs/analysis/30_any_model.ipynb #3e9a889f
+# %% ../../nbs/analysis/30_any_model.ipynb #2e5e997f
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -19,9 +19,8 @@ import xarray as xr
 from .comparisons import plot_runs
 from .curves import plot_curves
 from .plots import panels
-from .series import stopped
 from .show import say
-from .style import literal, title_of
+from .style import literal, stopped, title_of
 from .wording import sentence
 from ..core.errors import InputError, require_known
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_runs', 'plot_outcomes', 'plot_effects']
 
-# %% ../../nbs/analysis/04_comparisons.ipynb #9273e878
+# %% ../../nbs/analysis/04_comparisons.ipynb #8edbd1c7
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,8 +14,15 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from .series import require_available, require_kind, series
-from .style import axes, literal, palette, title_of
+from inherit_nb.analysis.style import (
+    axes,
+    literal,
+    palette,
+    require_available,
+    require_kind,
+    series,
+    title_of,
+)
 from ..lattice.endpoints import outcomes
 from ..stats.effects import Effect
 

@@ -5,15 +5,24 @@
 # %% auto #0
 __all__ = ['draw_line', 'draw_runs', 'plot_curves', 'plot_occupancy', 'plot_incidence']
 
-# %% ../../nbs/analysis/03_curves.ipynb #5294a923
+# %% ../../nbs/analysis/03_curves.ipynb #4b219359
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from .series import ends_early, line_names, require_available, require_kind
-from .style import axes, literal, marker, palette, title_of
+from inherit_nb.analysis.style import (
+    axes,
+    ends_early,
+    line_names,
+    literal,
+    marker,
+    palette,
+    require_available,
+    require_kind,
+    title_of,
+)
 from ..core.errors import InputError
 from ..lattice.endpoints import outcomes
 

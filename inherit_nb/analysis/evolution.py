@@ -6,7 +6,7 @@
 __all__ = ['TRAIT_COLOURS', 'plot_shares', 'plot_traits', 'plot_distribution', 'require_colouring', 'paint_types', 'type_keys',
            'paint_trait']
 
-# %% ../../nbs/analysis/31_evolution.ipynb #7cf6b899
+# %% ../../nbs/analysis/31_evolution.ipynb #d2964fe1
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,8 +19,7 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 
 from .curves import draw_line, draw_runs
-from .series import ends_early, require_kind
-from .style import axes, literal, palette, title_of
+from .style import axes, ends_early, literal, palette, require_kind, title_of
 from ..core.errors import InputError, require_known
 from ..run.cube import find
 from ..stats.selection import last_seen

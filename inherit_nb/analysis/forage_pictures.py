@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['useful_links', 'plot_network', 'animate_arena']
 
-# %% ../../nbs/analysis/19_forage_pictures.ipynb #7fca1c68
+# %% ../../nbs/analysis/19_forage_pictures.ipynb #4d6d8e2d
 import json
 from collections import deque
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 
-from .animation import Gif
+from .pictures import Gif
 from .style import axes
 from ..core.errors import InputError
 from ..forage.arena import EATEN, FOOD, POISON, SENSES, Arena, constants

@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['success_curve', 'plot_success']
 
-# %% ../../nbs/analysis/18_foraging.ipynb #f4b6db4b
+# %% ../../nbs/analysis/18_foraging.ipynb #4c94d3c3
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
 from .curves import draw_line
-from .series import require_kind
-from .style import axes, literal, palette
+from .style import axes, literal, palette, require_kind
 from ..core.errors import InputError
 
 # %% ../../nbs/analysis/18_foraging.ipynb #b15bc2aa

@@ -6,7 +6,7 @@
 __all__ = ['TASK_COLOURS', 'task_colour', 'plot_accuracy', 'plot_lifelines', 'guild_panels', 'plot_patches', 'percent',
            'in_seeds', 'with_range', 'guild_table', 'more_accurate']
 
-# %% ../../nbs/analysis/23_guild_pictures.ipynb #4d41ac01
+# %% ../../nbs/analysis/23_guild_pictures.ipynb #e8dd2fef
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -21,8 +21,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from .series import require_kind
-from .style import axes, literal
+from .style import axes, literal, require_kind
 from ..core.errors import InputError, require_known
 from ..guild.endpoints import condition_of, runs_of
 from ..guild.parameters import Parameters

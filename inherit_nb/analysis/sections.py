@@ -6,7 +6,7 @@
 __all__ = ['Pairs', 'against_directed', 'against_first', 'compare', 'Report', 'blank_repeats', 'in_words', 'listed', 'reading',
            'sentence', 'share', 'tally', 'who_leads']
 
-# %% ../../nbs/analysis/12_sections.ipynb #a7bf421b
+# %% ../../nbs/analysis/12_sections.ipynb #6e8bacf0
 import textwrap
 from collections import Counter
 from collections.abc import Mapping
@@ -21,16 +21,13 @@ from . import any_model
 from .comparisons import plot_effects, plot_outcomes, plot_runs
 from .curves import plot_incidence, plot_occupancy
 from .plots import panels
-from .series import groups, series, stopped
-from .show import say
-from .style import literal, palette, title_of
+from .show import blank_repeats, effect_table, ledger_table, outcome_table, say, show_terms  # noqa: F401
+from .style import groups, literal, palette, series, stopped, title_of
 from .surfaces import plot_sensitivity
-from .tables import blank_repeats, effect_table, ledger_table, outcome_table  # noqa: F401
-from .terms import show_terms
 from .wording import in_words, listed, reading, sentence, share, tally, who_leads  # noqa: F401
 from ..core.errors import InputError, require_known
+from ..run.building import Runs
 from ..run.cube import endpoints, find
-from ..run.replay import Runs
 from ..run.specs import specs
 from ..stats.contrast import contrast, interaction
 from ..stats.effects import Effect

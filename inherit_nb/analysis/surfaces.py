@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_heat_map', 'sensitivity', 'plot_sensitivity', 'plot_dose']
 
-# %% ../../nbs/analysis/05_surfaces.ipynb #95159bf9
+# %% ../../nbs/analysis/05_surfaces.ipynb #947b266c
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,8 +16,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from .curves import draw_line
-from .series import require_available, require_kind
-from .style import axes, literal, palette, title_of
+from .style import axes, literal, palette, require_available, require_kind, title_of
 from ..lattice.parameters import WINDOW
 from ..run.cube import endpoints
 from ..run.specs import specs

@@ -7,7 +7,7 @@ __all__ = ['Result', 'CUBE_NAMES', 'on_checkpoint', 'Chance', 'Amount', 'Positiv
            'origins_of', 'is_ours', 'Condition', 'checkpoint', 'field', 'FrozenDict', 'validator_of',
            'field_validator_of', 'limits_of', 'read_dictionary', 'in_order', 'name_among', 'read_fields']
 
-# %% ../../nbs/core/04_condition.ipynb #5881110f
+# %% ../../nbs/core/04_condition.ipynb #b28773a1
 import json
 import math
 import sys

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AS_JSON', 'Hook', 'OwnFunction', 'as_json', 'values_inside', 'own_functions', 'misplaced', 'parsed', 'replaced']
 
-# %% ../../nbs/core/07_own_function.ipynb #e3e8643e
+# %% ../../nbs/core/07_own_function.ipynb #36181956
 import ast
 import inspect
 import math

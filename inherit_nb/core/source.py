@@ -7,7 +7,7 @@ __all__ = ['versions', 'watcher', 'code_hash', 'Outline', 'outline', 'read', 'no
            'file_of', 'modules_along', 'is_saved', 'combined', 'Part', 'parts_of', 'Origin', 'Carried', 'origin_of',
            'require_current']
 
-# %% ../../nbs/core/03_source.ipynb #3554470b
+# %% ../../nbs/core/03_source.ipynb #7dbd5eb4
 import ast
 import hashlib
 import json

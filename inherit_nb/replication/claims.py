@@ -7,7 +7,7 @@ __all__ = ['Status', 'VERDICTS', 'CLAIM_LEVEL', 'Check', 'Claim', 'weakest', 'ju
            'each_between', 'none_shown', 'decided', 'always', 'usually', 'rate', 'chance_between', 'placed', 'about',
            'effect_is', 'count', 'as_large_as']
 
-# %% ../../nbs/replication/02_claims.ipynb #e35f8cbd
+# %% ../../nbs/replication/02_claims.ipynb #c08c692c
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -17,9 +17,8 @@ from numpy.typing import ArrayLike
 
 from ..core.errors import InputError, require_known
 from .published import PAPER_SEEDS, count_p, predict, total_like
-from ..stats.effects import effect_of
+from ..stats.effects import effect_of, number
 from ..stats.intervals import count_interval
-from ..stats.numbers import number
 
 # %% ../../nbs/replication/02_claims.ipynb #fc2def06
 Status = Literal["holds", "fails", "undecided", "untestable", "new finding"]

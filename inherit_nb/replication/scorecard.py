@@ -6,7 +6,7 @@
 __all__ = ['faulty_label', 'scorecard_design', 'Scorecard', 'flagged_experiments', 'answer', 'limits', 'false_alarms',
            'faults_found', 'first_seeds_differ', 'race', 'races', 'yes_or_no']
 
-# %% ../../nbs/replication/05_scorecard.ipynb #15399738
+# %% ../../nbs/replication/05_scorecard.ipynb #9901431b
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -29,8 +29,7 @@ from inherit_nb.replication.verdicts import (
     out_of_bounds,
     plant,
 )
-from ..stats.effects import Effect
-from ..stats.numbers import number
+from ..stats.effects import Effect, number
 
 # %% ../../nbs/replication/05_scorecard.ipynb #b32f0a4b
 def faulty_label(fault: str, label: str) -> str:

@@ -6,7 +6,7 @@
 __all__ = ['MAX_CONDITIONS', 'MAX_RUNS', 'Design', 'label_of', 'labels_of', 'Level', 'levels_of', 'require_base', 'grid',
            'checked_design', 'checked_seeds']
 
-# %% ../../nbs/run/01_design.ipynb #0a0dc5f4
+# %% ../../nbs/run/01_design.ipynb #392295fb
 import itertools
 import math
 import re
@@ -21,9 +21,20 @@ import numpy as np
 from ..core.condition import Condition
 from ..core.errors import NUMBER, InputError
 from ..core.freezing import content_digest, enclosed_values
-from .nested import changed, holds_dictionary, is_callable, kinds_of, require_fields
-from .parts import brief, function_name, is_table, leaves, parts_of
-from .written import all_as_written, as_written
+from inherit_nb.run.parts import (
+    all_as_written,
+    as_written,
+    brief,
+    changed,
+    function_name,
+    holds_dictionary,
+    is_callable,
+    is_table,
+    kinds_of,
+    leaves,
+    parts_of,
+    require_fields,
+)
 
 # %% ../../nbs/run/01_design.ipynb #8d1a0fd9
 def _is_number(key: Any) -> bool:

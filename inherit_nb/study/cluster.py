@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['cluster']
 
-# %% ../../nbs/study/07_cluster.ipynb #ea34dc31
+# %% ../../nbs/study/07_cluster.ipynb #26e01b88
 import asyncio
 import time
 from collections.abc import Callable, Iterator

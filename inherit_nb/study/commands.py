@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['list_', 'model_file_for', 'new', 'Wanted', 'wanted', 'run', 'verify', 'store']
 
-# %% ../../nbs/study/19_commands.ipynb #d4d9cfc9
+# %% ../../nbs/study/19_commands.ipynb #4d4d5b0e
 import re
 import shlex
-import tempfile
 from argparse import Namespace
 from contextlib import closing, suppress
 from importlib import import_module
@@ -179,10 +178,10 @@ def verify(args: Namespace) -> None:
     if differing:
         raise RunError(f"runs differ in {', '.join(differing)}")
 
-# %% ../../nbs/study/19_commands.ipynb #a24c0b2c
+# %% ../../nbs/study/19_commands.ipynb #3b2b74ff
 def _export(source: Path, folder: Path, replace: bool) -> None:
-    from inherit_nb.run.export import stored_cubes
     from inherit_nb.run.files import load, save
+    from inherit_nb.run.store import stored_cubes
     from inherit_nb.study.publishing import Occupied, require_writable
     from inherit_nb.study.results import difference
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Seeds', 'plan', 'Means', 'gather', 'part', 'require_joinable', 'joined']
 
-# %% ../../nbs/study/15_gathering.ipynb #2f024d7b
+# %% ../../nbs/study/15_gathering.ipynb #264b25ed
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -19,12 +19,10 @@ import xarray as xr
 from ..core.errors import InputError, require_known
 from ..core.settings import cores
 from ..core.source import is_saved
-from ..run.building import require_room
+from ..run.building import Runs, declared_by, require_room, shared_axes
 from ..run.cube import blank_cube, endpoints
-from ..run.declarations import declared_by, shared_axes
 from ..run.design import Design, checked_seeds
 from ..run.merge import merge, side_by_side
-from ..run.replay import Runs
 from ..run.simulate import simulate
 from ..run.specs import coordinate_names, declared_in, field_coordinates, specs, with_fields
 from ..run.store import Store, key_of

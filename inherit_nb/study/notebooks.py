@@ -6,7 +6,7 @@
 __all__ = ['SHIPPED', 'experiments', 'batches', 'find', 'expand', 'cells', 'parameters_cell', 'parameters_of', 'question',
            'require_exported']
 
-# %% ../../nbs/study/05_notebooks.ipynb #6048ae53
+# %% ../../nbs/study/05_notebooks.ipynb #3aad67bc
 import json
 import re
 from importlib.util import resolve_name
@@ -15,7 +15,7 @@ from typing import Any
 
 from ..core.errors import InputError, require_known
 from ..core.settings import ROOT
-from ..run.yaml_values import read_yaml
+from ..run.cases import read_yaml
 from .parameters import Parameter, declared
 
 # %% ../../nbs/study/05_notebooks.ipynb #e2404c6f

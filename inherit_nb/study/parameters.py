@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FLAGS', 'Parameter', 'assignments', 'declared', 'convert', 'as_typed', 'as_python', 'as_declared', 'converted']
 
-# %% ../../nbs/study/03_parameters.ipynb #d5db05c6
+# %% ../../nbs/study/03_parameters.ipynb #bfcb22be
 import ast
 import types
 import typing
@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ..core.errors import InputError, explain, require_known
-from ..run.yaml_values import read_yaml
+from ..run.cases import read_yaml
 from .yaml_text import write_yaml
 
 # %% ../../nbs/study/03_parameters.ipynb #92480003

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PATHS', 'write_yaml', 'read_parameters']
 
-# %% ../../nbs/study/04_yaml.ipynb #fff0c57f
+# %% ../../nbs/study/04_yaml.ipynb #54d1474a
 import io
 import re
 import sys
@@ -17,7 +17,7 @@ from ruamel.yaml.nodes import ScalarNode
 
 from ..core.errors import InputError
 from ..core.settings import read_text, require_plain_comment
-from ..run.yaml_values import read_yaml
+from ..run.cases import read_yaml
 
 # %% ../../nbs/study/04_yaml.ipynb #5533e98e
 def _plain(value: Any) -> Any:

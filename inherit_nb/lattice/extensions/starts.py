@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['start_faults', 'Fields', 'earlier_run', 'carry_over']
 
-# %% ../../../nbs/lattice/extensions/09_starts.ipynb #d248bd3e
+# %% ../../../nbs/lattice/extensions/09_starts.ipynb #ad1aadfc
 import threading
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal, Self
