@@ -44,7 +44,7 @@ def test_paper(tmp_path):
     [
         ("coverage", ("-p", "seeds", 6, "-p", "studies", 20, "-p", "resamples", 20)),
         ("phase", ("-p", "writebacks", "[0, 1]", "-p", "norms", "[0, 1e-1]")),
-        ("critical-quota", ("-p", "quotas", "64, 512")),
+        ("critical-quota", ("-p", "quotas", "64, 512", "-p", "twice_quotas", "64, 512")),
         ("yoked", ()),
         ("learners", ("-p", "temperatures", "[0.001, 0.05]")),
         (

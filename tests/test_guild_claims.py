@@ -134,16 +134,15 @@ def economy(agree):
     def pick(as_published, contrary):
         return as_published if agree else contrary
 
-    alive, halves, apart = [NAN] * 4, (0, 200000, 400000), 1000 * np.eye(4)
+    alive, halves = [NAN] * 4, (0, 200000, 400000)
     return {
         "G9": guild(
             pick([42744, NAN, NAN, NAN], [NAN, 42744, NAN, NAN]),
-            attempts=np.full((4, 4), pick(97000, 50000)),
+            own=pick(np.full((4, 4), 0.7), 0.85 * np.eye(4)),
             gated_held_out=pick(0.82, 0.9),
         ),
         "G9b": guild(
             pick(alive, [NAN, NAN, NAN, 300000]),
-            attempts=apart,
             mix=np.ones((2, 4)),
             birth_task=[NAN, NAN, 2, 3],
             gated_held_out=0.87,
@@ -238,10 +237,20 @@ def test_a_check_counts_only_the_seeds_with_its_premise():
 
 def test_a_vanished_task_needs_no_specialist():
     def specialists(last_mix):
-        made = guild([300000, NAN, NAN, NAN], attempts=np.eye(4), mix=[[1] * 4, last_mix])
+        made = guild([300000, NAN, NAN, NAN], own=np.eye(4), mix=[[1] * 4, last_mix])
         return guild_economy.one_specialist_each(made).values[0]
 
     assert specialists([0, 1, 1, 1]) and not specialists([1, 1, 1, 1])
+
+
+def test_a_specialist_is_known_by_its_skill_and_not_by_its_votes():
+    def specialists(own, attempts):
+        made = guild([NAN] * 4, own=own, attempts=attempts, mix=np.ones((2, 4)))
+        return guild_economy.one_specialist_each(made).values[0]
+
+    assert specialists(0.8 * np.eye(4), attempts=np.ones((4, 4)))
+    assert not specialists(np.full((4, 4), 0.7), attempts=np.eye(4))
+    assert not specialists(0.2 * np.eye(4), attempts=np.eye(4))
 
 
 def test_a_slow_death_is_not_a_quick_one():

@@ -5,6 +5,7 @@ So an edit that changes no number and no sentence needs no new runs and no new r
 import ast
 import json
 import os
+import re
 import shutil
 
 import nbformat
@@ -29,8 +30,9 @@ A4 = 718  # CSS pixels, inside margins of a centimetre
 @pytest.mark.parametrize("name", PAPER)
 def test_the_nine_designs_are_the_published_conditions(name):
     cube = load(REPORTS / name / "cube.nc")
+    cube = cube.sel(condition=[label for label in cube.condition.values if " | runs " not in label])
     assert len(counterparts(cube, name)) == cube.sizes["condition"] == len(published(name))
-    assert list(cube.seed) == list(range(FIRST_SEEDS[name], FIRST_SEEDS[name] + 20))
+    assert (cube.seed.transpose(..., "run") == list(range(FIRST_SEEDS[name], FIRST_SEEDS[name] + 20))).all()
 
 
 @pytest.mark.parametrize("name", ["quota", "stability"])
@@ -71,6 +73,16 @@ def test_committed_runs_replay(name):
     assert found, found
 
 
+JARGON = r"\b(AUC|capped|directed|rotated|sweeps?|seeds?|lattice|quota|norm|writeback|λ)\b"
+
+
+def first_sentence(report):
+    "The start of a report's answer."
+    outputs = [output for cell in nbformat.read(report, 4).cells for output in cell.get("outputs", [])]
+    (answer,) = {output.data["text/plain"] for output in outputs if output.get("metadata", {}).get("headline")}
+    return re.split(r"(?<=\.) ", answer)[0]
+
+
 def tables_wider_than_the_page(page_file):
     from playwright.sync_api import sync_playwright
 
@@ -93,6 +105,9 @@ def test_a_committed_report_follows_from_its_cube(name, tmp_path):
     committed, rebuilt = REPORTS / name, tmp_path / "out"
     checking = os.environ | {"INHERIT_NB_CHECK_FIGURES": "1"}
     run("run", name, "-p", "cube", committed / "cube.nc", "--out", rebuilt, cwd=tmp_path, env=checking)
+    if name not in ("benchmark", "benchmark-extensions", "sweep"):  # these answer no question of biology
+        opening = first_sentence(rebuilt / "report.ipynb")
+        assert len(re.findall(r"\d[\d,.]*", opening)) <= 3 and not re.search(JARGON, opening), opening
     assert words(rebuilt / "report.ipynb") == words(committed / "report.ipynb")
     for table in committed.glob("*.csv"):
         assert (rebuilt / table.name).read_bytes().splitlines() == table.read_bytes().splitlines(), table.name

@@ -1,6 +1,7 @@
 "The scorecard seldom flags a right engine, finds wrong ones, and agrees with each experiment's own report."
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,19 @@ def saved(name):
     return load(ROOT / "reports" / name / "cube.nc")
 
 
+def drawing_on(cube, asked):
+    "A stand-in for an experiment of 20 seeds, which takes further runs from `cube` and notes their labels."
+
+    def simulate(design, first_seeds):
+        labels = [label.rsplit(" | runs ", 1)[0] for label in design]
+        own = cube.sel(condition=labels)
+        (start,) = {first_seeds[new] - int(own.seed.sel(condition=old)[0]) for new, old in zip(design, labels)}
+        asked.update(labels)
+        return own.isel(run=slice(start, start + 20)).assign_coords(condition=list(design))
+
+    return SimpleNamespace(simulate=simulate, flags={"cube": None})
+
+
 @pytest.fixture(scope="module")
 def card():
     return Scorecard(saved("replication"))
@@ -54,12 +68,17 @@ def test_few_splits_raise_a_false_alarm(card, against, splits):
     assert false_alarms(card, against, splits, seed=2027)["either"] <= 0.05
 
 
+def test_a_second_look_leaves_under_one_false_alarm_in_fifty(card):
+    assert false_alarms(card, 40, 400, seed=2027, second_look=True)["either"] <= 0.02
+
+
 @pytest.mark.parametrize("fault", sorted(set(FAULTS) - {"bounds ignored"}))
-def test_twenty_faulty_seeds_are_told_from_twenty_right_ones(card, fault):
+def test_a_fault_is_flagged_on_twenty_seeds_and_again_at_a_second_look(card, fault):
     planted = list(plant(FAULTS[fault]))
     faulty = card.measures.sel(condition=[faulty_label(fault, label) for label in planted])
-    splits = deal_out(card.seeds, 20, 50, np.random.default_rng(2027))
-    assert flagged_conditions(card.ours.sel(condition=planted), faulty, splits).any(0).mean() >= 0.8
+    splits, right = deal_out(card.seeds, 40, 50, np.random.default_rng(2027)), card.ours.sel(condition=planted)
+    first, second = (flagged_conditions(right, faulty, look) for look in (splits.first_look(), splits))
+    assert (first & second).any(0).mean() >= 0.8
 
 
 def test_a_split_is_judged_as_the_paper_is(card):
@@ -73,23 +92,54 @@ def test_a_split_is_judged_as_the_paper_is(card):
 @pytest.mark.parametrize("name", PAPER)
 def test_a_report_has_the_verdicts_of_the_scorecards_first_twenty_seeds(first_twenty, name):
     expected = first_twenty.checks[first_twenty.checks.experiment == name].drop(columns="experiment")
-    assert paper_for(name, saved(name)).claims().to_dict("records") == expected.to_dict("records")
+    cube = saved(name)
+    first = cube.sel(condition=[label for label in cube.condition.values if " | runs " not in label])
+    assert paper_for(name, first).claims().to_dict("records") == expected.to_dict("records")
 
 
-def test_a_claim_whose_verdict_depends_on_the_seeds_says_so(card):
+def test_the_first_seeds_of_cutoff_are_an_unlucky_sample(card):
     differing = first_seeds_differ(card)
     assert differing.values.tolist() == [
         ["not replicated", "replicated", "replicated"],
         ["discrepant", "consistent", "consistent"],
     ]
-    assert "first 20" in card.checks.set_index("claim").note[differing.index[0]].iloc[0]
     assert card.paper.experiment[differing.index[1]] == "cutoff"
 
 
+def test_a_second_look_adds_seeds_only_behind_an_alarm_and_clears_a_false_one(card):
+    short, asked = Scorecard(card.cube.isel(run=slice(20))), set()
+    short.look_again(drawing_on(card.cube, asked))
+    assert len(asked) == 4 and set(card.paper.experiment[list(asked)]) == {"cutoff"}
+    assert answer(short).startswith("Yes") and "on 60 in the 4 settings" in answer(short)
+    pd.testing.assert_series_equal(short.claim_verdicts.verdict, card.claim_verdicts.verdict)
+    (flagged,) = first_seeds_differ(card).index.intersection(card.conditions.index)
+    pd.testing.assert_series_equal(short.conditions.loc[flagged], card.conditions.loc[flagged])
+    (noted,) = short.checks.claim[short.checks.note.str.contains("judged on 60")].unique()
+    assert noted.startswith("A cutoff at sweep 750")
+
+
+def test_a_second_look_confirms_a_wrong_engine(card):
+    label = published("controls").index[0]
+    wrong = card.cube.assign(births=card.cube.births.where(card.cube.condition != label, 1.2 * card.cube.births))
+    short = Scorecard(wrong.isel(run=slice(20)))
+    short.look_again(drawing_on(wrong, asked := set()))
+    assert label in asked and answer(short).endswith("The disagreement is in controls.")
+
+
+def test_saved_runs_without_further_seeds_keep_their_first_verdict(first_twenty):
+    def refuse(design, first_seeds):
+        raise InputError("no such condition")
+
+    first_twenty.look_again(SimpleNamespace(simulate=refuse, flags={"cube": "old.nc"}))
+    assert answer(first_twenty).startswith("Not fully")
+    with pytest.raises(InputError):
+        first_twenty.look_again(SimpleNamespace(simulate=refuse, flags={"cube": None}))
+
+
 def test_the_answer_names_what_is_flagged(card, first_twenty):
-    assert answer(card).startswith("The paper replicates") and "none is discrepant" in answer(card)
+    assert answer(card).startswith("Yes") and "disagree in none" in answer(card)
     assert "28 are replicated" in answer(card) and "1 gives way to a new finding" in answer(card)
-    assert "disagree with the paper in cutoff" in answer(first_twenty)
+    assert "The disagreement is in cutoff" in answer(first_twenty)
 
 
 def test_two_seeds_replicate_nothing_that_needs_a_figure(card):

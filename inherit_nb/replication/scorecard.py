@@ -4,20 +4,27 @@
 
 # %% auto #0
 __all__ = ['faulty_label', 'scorecard_design', 'Scorecard', 'flagged_experiments', 'answer', 'limits', 'false_alarms',
-           'faults_found', 'first_seeds_differ', 'race', 'races', 'yes_or_no']
+           'faults_found', 'first_seeds_differ']
 
-# %% ../../nbs/replication/05_scorecard.ipynb #9901431b
-from collections.abc import Collection, Mapping
+# %% ../../nbs/replication/05_scorecard.ipynb #79c21f82
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..analysis.wording import reading
+from ..analysis.wording import listed
 from ..core.errors import InputError
 from .claims import judge
-from .lattice_claims import claims_on
-from .published import PAPER, PAPER_SEEDS, counterparts, measures, published
+from .lattice_claims import claims_on, doubted
+from inherit_nb.replication.published import (
+    PAPER,
+    PAPER_SEEDS,
+    counterparts,
+    measures,
+    published,
+    with_more_seeds,
+)
 from inherit_nb.replication.verdicts import (
     FAULTS,
     INFORMATIVE_AUC,
@@ -29,7 +36,6 @@ from inherit_nb.replication.verdicts import (
     out_of_bounds,
     plant,
 )
-from ..stats.effects import Effect, number
 
 # %% ../../nbs/replication/05_scorecard.ipynb #b32f0a4b
 def faulty_label(fault: str, label: str) -> str:
@@ -45,7 +51,7 @@ def scorecard_design() -> pd.DataFrame:
             rows[faulty_label(name, label)] = fault.experiment, condition
     return pd.DataFrame.from_dict(rows, orient="index", columns=["experiment", "condition"])
 
-# %% ../../nbs/replication/05_scorecard.ipynb #8359fece
+# %% ../../nbs/replication/05_scorecard.ipynb #34128a6d
 class Scorecard:
     "The verdicts on all of the paper's conditions and claims, from a cube of `scorecard_design()`."
 
@@ -54,14 +60,18 @@ class Scorecard:
         if missing := [label for label in self.paper.index if label not in cube.indexes["condition"]]:
             raise InputError(f"expected the scorecard's cube, and this one has no condition {missing[0]!r}")
         self.measures = measures(cube)
-        parts = {name: self.measures.sel(condition=list(published(name).index)) for name in PAPER}
-        matched = pd.concat(counterparts(part, name) for name, part in parts.items())
+        self.parts = {name: self.measures.sel(condition=list(published(name).index)) for name in PAPER}
+        matched = pd.concat(counterparts(part, name) for name, part in self.parts.items())
         self.comparable = matched.condition.equals(self.paper.condition)
         self.ours = self.measures.sel(condition=list(self.paper.index))
         self.conditions = judge_conditions(self.ours, self.paper)
         if not self.comparable:
             self.conditions = self.conditions.assign(verdict="uninformative", p=np.nan)
-        self.claims = {name: claims_on(part, name) for name, part in parts.items()}
+        self.looked_again: list[str] = []
+        self._judge_claims(None)
+
+    def _judge_claims(self, more: xr.Dataset | None) -> None:
+        self.claims = {name: claims_on(part, name, more) for name, part in self.parts.items()}
         self.checks = pd.concat(
             [judge(self.claims[name]).assign(experiment=name) for name in PAPER], ignore_index=True
         )
@@ -69,13 +79,22 @@ class Scorecard:
             ["experiment", "verdict"]
         ]
 
-# %% ../../nbs/replication/05_scorecard.ipynb #1fbf51ef
-_CONDITIONS = {  # what to say of one, and of several
-    "consistent": ("is consistent with our runs", "are consistent with our runs"),
-    "uninformative": ("is too noisy to tell", "are too noisy to tell"),
-    "discrepant": ("is discrepant", "are discrepant"),
-}
-_CLAIMS = {
+    def look_again(self, experiment: Any) -> None:
+        "Have `experiment` add seeds for whatever is flagged, and judge that on all of them."
+        flagged = self.conditions.index[self.conditions.verdict == "discrepant"]
+        behind_claims = [label for name, part in self.parts.items() for label in doubted(part, name)]
+        labels = sorted({*flagged, *behind_claims})
+        if (more := with_more_seeds(experiment, self.cube, labels)) is None:
+            return
+        # A verdict also reads the largest values of the other conditions, which repeating their runs keeps.
+        others = self.ours.drop_sel(condition=labels).isel(run=np.arange(more.sizes["run"]) % self.seeds)
+        again = judge_conditions(xr.concat([more, others], "condition"), self.paper)
+        self.conditions.loc[flagged] = again.loc[flagged]
+        self.looked_again, self.more = labels, more
+        self._judge_claims(more)
+
+# %% ../../nbs/replication/05_scorecard.ipynb #183ac194
+_CLAIMS = {  # what to say of one, and of several
     "replicated": ("is replicated", "are replicated"),
     "not replicated": ("is not", "are not"),
     "undecided": ("is undecided", "are undecided"),
@@ -87,15 +106,15 @@ _CLAIMS = {
 }
 
 
-def _tally(verdicts: pd.Series, phrases: dict[str, tuple[str, str]], even_if_none: str) -> str:
+def _tally(verdicts: pd.Series) -> str:
     parts = []
-    for verdict, (one, several) in phrases.items():
+    for verdict, (one, several) in _CLAIMS.items():
         n = (verdicts == verdict).sum()
-        if n or verdict == even_if_none:
+        if n or verdict == "replicated":
             parts.append(f"{n} {several}" if n > 1 else f"{n or 'none'} {one}")
-    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else parts[0]
+    return listed(parts)
 
-# %% ../../nbs/replication/05_scorecard.ipynb #dd86b843
+# %% ../../nbs/replication/05_scorecard.ipynb #6cf43118
 def flagged_experiments(card: Scorecard) -> list[str]:
     "The experiments with a discrepant condition, or a claim that is not replicated."
     conditions = card.paper.experiment[card.conditions.verdict == "discrepant"]
@@ -104,7 +123,7 @@ def flagged_experiments(card: Scorecard) -> list[str]:
 
 
 def answer(card: Scorecard) -> str:
-    "One or two sentences that say whether the paper replicates."
+    "A few sentences that say whether the paper replicates."
     if not card.comparable:
         return (
             f"These runs differ from the paper's, so its {len(card.paper)} conditions are all uninformative."
@@ -112,16 +131,19 @@ def answer(card: Scorecard) -> str:
     if card.seeds < PAPER_SEEDS:
         return f"The paper's figures can be judged only with {PAPER_SEEDS} seeds or more, and these runs have {card.seeds}."
     flagged, claims = flagged_experiments(card), card.claim_verdicts.verdict
-    if flagged:
-        opening = f"Our {card.seeds} seeds disagree with the paper in {' and '.join(flagged)}"
-    elif claims.isin(["undecided", "untestable"]).any():
-        opening = f"Nothing in our {card.seeds} seeds contradicts the paper"
-    else:
-        opening = f"The paper replicates on our {card.seeds} seeds"
-    return (
-        f"{opening}: of its {len(card.paper)} conditions, {_tally(card.conditions.verdict, _CONDITIONS, 'discrepant')}. "
-        f"Of its {len(claims)} claims, {_tally(claims, _CLAIMS, 'replicated')}."
+    opening = "As far as these runs can tell" if claims.isin(["undecided", "untestable"]).any() else "Yes"
+    agree, differ = (int((card.conditions.verdict == word).sum()) for word in ("consistent", "discrepant"))
+    text = (
+        f"{'Not fully' if flagged else opening}: our runs agree with the paper in {agree} of its "
+        f"{len(card.paper)} settings of the model, and disagree in {differ or 'none'}"
+        + ("; the rest vary too much to tell. " if agree + differ < len(card.paper) else ". ")
+        + f"Of its {len(claims)} claims, {_tally(claims)}. These verdicts rest on {card.seeds} seeds"
     )
+    if card.looked_again:
+        text += (
+            f", and on {card.more.sizes['run']} in the {len(card.looked_again)} settings behind a first alarm"
+        )
+    return f"{text}. The disagreement is in {listed(flagged)}." if flagged else f"{text}."
 
 # %% ../../nbs/replication/05_scorecard.ipynb #b2aff268
 def limits(card: Scorecard) -> pd.DataFrame:
@@ -137,32 +159,39 @@ def limits(card: Scorecard) -> pd.DataFrame:
     coarse = table["100 × our seeds"] > INFORMATIVE_AUC
     return table.assign(limit=np.where(coarse, "the paper's seeds", "our seeds"))
 
-# %% ../../nbs/replication/05_scorecard.ipynb #2f87d634
-def false_alarms(card: Scorecard, against: int, splits: int, seed: int = 0) -> dict[str, float]:
+# %% ../../nbs/replication/05_scorecard.ipynb #7207c012
+def false_alarms(
+    card: Scorecard, against: int, splits: int, seed: int = 0, second_look: bool = False
+) -> dict[str, float]:
     "The share of splits, of 20 of our seeds `against` so many others, that raise a flag."
     rng, claims = np.random.default_rng(seed), [claim for each in card.claims.values() for claim in each]
     condition, claim = np.zeros((2, splits), bool)
     for done in range(0, splits, 200):  # a few at a time, to save memory
         some = deal_out(card.seeds, against, min(200, splits - done), rng)
-        condition[done : done + 200] = flagged_conditions(card.ours, card.ours, some).any(0)
-        claim[done : done + 200] = flagged_figures(claims, some).any(0)
+        looks = [some.first_look(), some] if second_look else [some]
+        flagged = [flagged_conditions(card.ours, card.ours, look) for look in looks]
+        condition[done : done + 200] = np.all(flagged, axis=0).any(0)
+        claim[done : done + 200] = np.all([flagged_figures(claims, look) for look in looks], axis=0).any(0)
     flags = {"a condition": condition, "a claim": claim, "either": condition | claim}
     return {name: float(np.mean(raised)) for name, raised in flags.items()}
 
-# %% ../../nbs/replication/05_scorecard.ipynb #7ddaded6
+# %% ../../nbs/replication/05_scorecard.ipynb #d5b20f95
 def faults_found(card: Scorecard) -> pd.DataFrame:
     "For each planted fault, in how many conditions the published figures and the runs' own records expose it."
     rows, labels = {}, list(card.paper.index)
     for name, fault in FAULTS.items():
         faulty = {label: faulty_label(name, label) for label in plant(fault)}
         runs = card.measures.sel(condition=[faulty.get(label, label) for label in labels])
-        verdicts = judge_conditions(runs.assign_coords(condition=labels), card.paper).loc[list(faulty)]
+        runs = runs.assign_coords(condition=labels)
+        first, whole = (
+            judge_conditions(look, card.paper).verdict[list(faulty)] == "discrepant"
+            for look in (runs.isel(run=slice(PAPER_SEEDS)), runs)
+        )
         largest = card.measures.largest_value
         beyond = [out_of_bounds(largest.sel(condition=faulty[k]), card.paper.condition[k]) for k in faulty]
-        rows[name] = len(faulty), (verdicts.verdict == "discrepant").sum(), sum(beyond)
-    return pd.DataFrame.from_dict(
-        rows, orient="index", columns=["planted in", "discrepant in", "out of bounds in"]
-    )
+        rows[name] = len(faulty), whole.sum(), (first & whole).sum(), sum(beyond)
+    columns = ["planted in", "discrepant in", "also on the first 20 seeds", "out of bounds in"]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
 
 # %% ../../nbs/replication/05_scorecard.ipynb #616c9467
 def first_seeds_differ(card: Scorecard) -> pd.DataFrame:
@@ -177,59 +206,3 @@ def first_seeds_differ(card: Scorecard) -> pd.DataFrame:
     conditions = pd.DataFrame({name: each.conditions.verdict for name, each in cards.items()})
     flagged = conditions == "discrepant"
     return pd.concat([claims[claims[first] != claims[whole]], conditions[flagged[first] != flagged[whole]]])
-
-# %% ../../nbs/replication/05_scorecard.ipynb #08b3b183
-def _sides(introduce: bool) -> tuple[str, str]:
-    if introduce:
-        return "populations that inherit what was learned (directed)", "a fair random control (rotated)"
-    return "directed", "rotated"
-
-
-def race(effect: Effect, introduce: bool = True) -> str:
-    "A clause that says who filled the lattice first. With `introduce`, it also says what the sides are."
-    directed, rotated = _sides(introduce)
-    if effect.low > 0:
-        return f"{directed} filled the lattice sooner than {rotated}, by {effect.words('sweeps')}"
-    if effect.high < 0:
-        return (
-            f"{directed} filled the lattice later than {rotated}, if at all, by {(-effect).words('sweeps')}"
-        )
-    return f"these runs do not tell {directed} from {rotated}, as rotated minus directed time is {effect.words('sweeps')}"
-
-# %% ../../nbs/replication/05_scorecard.ipynb #7d4903d3
-def races(effects: Mapping[str, Effect], introduce: bool = True) -> str:
-    "A clause that sums up one race in each of some named settings."
-    directed, rotated = _sides(introduce)
-    won = [effect for effect in effects.values() if effect.low > 0]
-    lost = {setting: effect for setting, effect in effects.items() if effect.high < 0}
-    decided = [*won, *lost.values()]
-    if not decided:
-        return f"these runs do not tell {directed} from {rotated} in any of {len(effects)} settings"
-    clause = f"{directed} filled the lattice sooner than {rotated} in {len(won)} of {len(effects)} settings"
-    if won:
-        clause += f", by {_range(won)} sweeps"
-    if lost:
-        where = f"1 ({next(iter(lost))})" if len(lost) == 1 else len(lost)
-        clause += f", and later, if at all, in {where}, by {_range(lost.values())} sweeps"
-    notes = ["each 95% interval excludes zero"]
-    if doubtful := sum(bool(effect.caution) for effect in decided):
-        notes.append(f"but {doubtful} {'rests' if doubtful == 1 else 'rest'} on few seeds")
-    clause += f" ({', '.join(notes)})"
-    if left := len(effects) - len(decided):
-        clause += f"; in {left} more, the runs do not tell them apart"
-    return clause
-
-
-def _range(effects: Collection[Effect]) -> str:
-    sizes = [abs(effect.estimate) for effect in effects]
-    return " to ".join(dict.fromkeys([number(min(sizes)), number(max(sizes))]))
-
-# %% ../../nbs/replication/05_scorecard.ipynb #235a8181
-def yes_or_no(*effects: Effect) -> str:
-    "The opening words of an answer, from effects that are positive where the answer is yes."
-    readings = {reading(effect, "yes", "no") for effect in effects}
-    if "yes" not in readings:
-        return "No" if "no" in readings else "Undecided"
-    if "no" in readings:
-        return "Not always"
-    return "Yes" if readings == {"yes"} else "In part"

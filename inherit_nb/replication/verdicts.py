@@ -7,7 +7,7 @@ __all__ = ['Arrays', 'FEW', 'LEVEL', 'INFORMATIVE_AUC', 'MARKS', 'FAULTS', 'summ
            'p_values', 'judge_conditions', 'detectable_auc', 'plot_agreement', 'Splits', 'deal_out',
            'flagged_conditions', 'flagged_figures', 'Fault', 'plant', 'out_of_bounds']
 
-# %% ../../nbs/replication/04_verdicts.ipynb #cabd5989
+# %% ../../nbs/replication/04_verdicts.ipynb #c0d43941
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -143,12 +143,16 @@ def plot_agreement(
     ax.set(xlabel="the paper", ylabel="ours", title=title)
     return ax
 
-# %% ../../nbs/replication/04_verdicts.ipynb #4735ba9c
+# %% ../../nbs/replication/04_verdicts.ipynb #a56e5d90
 class Splits(NamedTuple):
     "Positions of runs, with one row for each split."
 
     theirs: np.ndarray
     ours: np.ndarray
+
+    def first_look(self) -> "Splits":
+        "The same splits, with only the first 20 of our runs."
+        return Splits(self.theirs, self.ours[:, :PAPER_SEEDS])
 
 
 def deal_out(seeds: int, ours: int, splits: int, rng: np.random.Generator) -> Splits:

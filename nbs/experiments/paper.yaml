@@ -10,4 +10,4 @@ experiments:
   stability: {}
   cutoff: {}
   staging: {}
-  replication: {seeds: 20}  # as many as the nine have, so it reuses their runs
+  replication: {seeds: 20}  # as many as the nine have, so it reuses their runs; it adds more where they raise an alarm
