@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/core/00_package.ipynb #675e0e4f
+# %% ../nbs/core/00_package.ipynb #3e4e4e5a
 from importlib import import_module
 from typing import Any
 
@@ -18,14 +18,15 @@ _HOMES = {
     "forage.model": ["Forage"],
     "guild.model": ["Guild"],
     "run.design": ["grid"],
-    "run.sampling": ["sample"],
+    "run.sampling": ["sample", "around"],
     "run.cases": ["cases"],
     "run.simulate": ["simulate"],
-    "run.cube": ["conditions", "endpoints", "select"],
+    "run.cube": ["conditions", "endpoints", "select", "tidy"],
     "run.files": ["save", "load"],
     "run.merge": ["merge"],
     "run.verify": ["verify"],
     "stats.contrast": ["contrast", "interaction"],
+    "stats.selection": ["growth_when_rare", "price"],
     "stats.inference": ["equivalence", "holm", "seeds_needed"],
     "lattice.extensions.trace": ["trace", "lives", "audit"],
     "lattice.extensions.genealogy": ["phylogeny"],

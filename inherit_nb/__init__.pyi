@@ -9,17 +9,21 @@ from .forage.model import Forage as Forage
 from .guild.model import Guild as Guild
 from .run.design import grid as grid
 from .run.sampling import sample as sample
+from .run.sampling import around as around
 from .run.cases import cases as cases
 from .run.simulate import simulate as simulate
 from .run.cube import conditions as conditions
 from .run.cube import endpoints as endpoints
 from .run.cube import select as select
+from .run.cube import tidy as tidy
 from .run.files import save as save
 from .run.files import load as load
 from .run.merge import merge as merge
 from .run.verify import verify as verify
 from .stats.contrast import contrast as contrast
 from .stats.contrast import interaction as interaction
+from .stats.selection import growth_when_rare as growth_when_rare
+from .stats.selection import price as price
 from .stats.inference import equivalence as equivalence
 from .stats.inference import holm as holm
 from .stats.inference import seeds_needed as seeds_needed
@@ -34,4 +38,4 @@ from .analysis.for_papers import effect_latex as effect_latex
 
 __version__: str
 _HOME: dict[str, str]
-__all__ = ['Condition', 'Forage', 'Guild', 'InputError', 'Lattice', 'RunError', 'Variable', 'audit', 'cases', 'conditions', 'contrast', 'effect_frame', 'effect_latex', 'endpoints', 'equivalence', 'explore', 'grid', 'holm', 'interaction', 'lives', 'load', 'load_model', 'merge', 'phylogeny', 'sample', 'save', 'seeds_needed', 'select', 'simulate', 'trace', 'verify']
+__all__ = ['Condition', 'Forage', 'Guild', 'InputError', 'Lattice', 'RunError', 'Variable', 'around', 'audit', 'cases', 'conditions', 'contrast', 'effect_frame', 'effect_latex', 'endpoints', 'equivalence', 'explore', 'grid', 'growth_when_rare', 'holm', 'interaction', 'lives', 'load', 'load_model', 'merge', 'phylogeny', 'price', 'sample', 'save', 'seeds_needed', 'select', 'simulate', 'tidy', 'trace', 'verify']

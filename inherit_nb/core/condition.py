@@ -7,7 +7,7 @@ __all__ = ['Result', 'CUBE_NAMES', 'on_checkpoint', 'Chance', 'Amount', 'Positiv
            'origins_of', 'is_ours', 'Condition', 'checkpoint', 'field', 'FrozenDict', 'validator_of',
            'field_validator_of', 'limits_of', 'read_dictionary', 'in_order', 'name_among', 'read_fields']
 
-# %% ../../nbs/core/04_condition.ipynb #b28773a1
+# %% ../../nbs/core/04_condition.ipynb #9f78ff90
 import json
 import math
 import sys
@@ -149,7 +149,7 @@ def _require_free_names(model: Any) -> None:
         if field in model.variables or field in model.dimensions:
             raise InputError(f"{model.__name__} has both a field and a variable called {field!r}; rename one")
 
-# %% ../../nbs/core/04_condition.ipynb #9c36cf4f
+# %% ../../nbs/core/04_condition.ipynb #963c98b2
 class Condition(Frozen):
     """The parameters of a model, and how to run it. Subclass it to make a model of your own.
 
@@ -176,6 +176,9 @@ class Condition(Frozen):
     variables: ClassVar[dict[str, Variable]] = {}  # what `run` returns
     dimensions: ClassVar[dict[str, Variable]] = {}  # what `axes` returns
     ends_early: ClassVar[tuple[str, ...]] = ()  # dimensions along which a run may return less than all
+    capped: ClassVar[
+        dict[str, Any]
+    ] = {}  # for each endpoint that is a time with a cap: the cap, or its field
     observed_by: ClassVar[tuple[str, ...]] = ()  # fields that change what is seen of a run, and not the run
     thread_safe: ClassVar[bool] = True  # whether runs may share a process; False in a model of your own
     reproducible: ClassVar[bool] = True  # false only for measurements of the machine, such as timings
@@ -214,6 +217,10 @@ class Condition(Frozen):
     def why_idle(self, name: str) -> str:
         "Why no value of this field could make a difference; empty if one could."
         return ""
+
+    def completed(self, values: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
+        "New values for some fields, with whatever must change along with the parts that a design `names`."
+        return values
 
     def shared_work(self, seed: int) -> str:
         "A name for slow work that this run shares with others, such as a warm-up; empty if there is none."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VARIABLES', 'DIMENSIONS', 'result', 'Lattice']
 
-# %% ../../nbs/lattice/12_model.ipynb #833ae10d
+# %% ../../nbs/lattice/12_model.ipynb #17a45197
 import math
 from collections.abc import Sequence
 from functools import cache
@@ -171,11 +171,11 @@ class Lattice(Fields):
                 raise InputError(f"record: a cube already uses the name {name!r}; choose another")
         return self
 
-# %% ../../nbs/lattice/12_model.ipynb #73173064
+# %% ../../nbs/lattice/12_model.ipynb #02bd55fd
 @cache
 def _taken(model: Any) -> set[str]:
     names = {*CUBE_NAMES, *model.model_fields, *model.variables, *DIMENSIONS, *ABOUT, *CONTEST_ENDPOINTS}
-    names |= {"cap", "run_cap", "type_share", "converted", "switched", "started"}
+    names |= {"cap", "run_cap", "measured_by", "died_out", "type_share", "converted", "switched", "started"}
     names |= {f"{name}_in_force" for name in CHANGEABLE}
     names |= {f"{summary}_{trait}" for summary in ("mean", "sd") for trait in HERITABLE}
     return names - {"state", "action", "part"}  # these are refused only where they clash

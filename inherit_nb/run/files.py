@@ -6,7 +6,7 @@
 __all__ = ['LITERALS', 'packed', 'unpacked', 'same_value', 'from_netcdf', 'to_netcdf', 'checked_path', 'write_files', 'save',
            'load', 'csv_bytes']
 
-# %% ../../nbs/run/09_files.ipynb #8cb92fb4
+# %% ../../nbs/run/09_files.ipynb #15d7a734
 import ast
 import io
 import json
@@ -280,7 +280,7 @@ def load(path: str | Path) -> xr.Dataset:
         raise InputError(f"{path}: not a cube: it lacks a format version, a model or its conditions")
     return _up_to_date(cube)
 
-# %% ../../nbs/run/09_files.ipynb #a88cc7f4
+# %% ../../nbs/run/09_files.ipynb #07e755f6
 def _inert(value: Any) -> Any:
     is_risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_risky else value
@@ -305,4 +305,4 @@ def csv_bytes(table: pd.DataFrame | pd.Series) -> bytes:
         columns = [*zip(names, levels), *columns]
     cells = pd.DataFrame({i: c.map(_inert) if c.dtype.kind == "O" else c for i, (_, c) in enumerate(columns)})
     cells.columns = pd.Index([_inert(name) for name, _ in columns], dtype=object)
-    return cells.to_csv(index=False, lineterminator="\r\n", float_format="%.10g").encode()
+    return cells.to_csv(index=False, lineterminator="\r\n", float_format="%.10g").encode("utf-8-sig")

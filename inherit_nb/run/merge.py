@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['merge', 'side_by_side']
 
-# %% ../../nbs/run/14_merge.ipynb #3d8d9c6f
+# %% ../../nbs/run/14_merge.ipynb #949c6536
 import json
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -16,7 +16,7 @@ import xarray as xr
 
 from ..core.errors import InputError
 from ..core.source import is_saved
-from .building import Runs, is_missing
+from .building import Runs, as_meant, is_missing, without_padding_marks
 from .files import same_value
 from .functions import functions_in, other_fields, restored
 from .simulate import Progress
@@ -31,17 +31,18 @@ from inherit_nb.run.specs import (
 )
 from .verify import differ, verify
 
-# %% ../../nbs/run/14_merge.ipynb #aa907d68
+# %% ../../nbs/run/14_merge.ipynb #7a23d4fb
 def _require_alike(parts: list[Runs]) -> None:
+    first_with: dict[str, tuple[int, bool]] = {}
     for number, part in enumerate(parts, start=1):
         if part.model is not parts[0].model:
             raise InputError(
                 f"cube {number} is of {part.model.name()}, and cube 1 of {parts[0].model.name()}"
             )
-        for earlier, other in enumerate(parts[: number - 1], start=1):
-            returned_by_both = part.variables.keys() & other.variables.keys()
-            if odd := ", ".join(sorted((part.arrays.keys() ^ other.arrays.keys()) & returned_by_both)):
-                raise InputError(f"only one of cubes {earlier} and {number} has {odd}; use drop_vars on it")
+        for name in part.variables:
+            earlier, has_it = first_with.setdefault(name, (number, name in part.arrays))
+            if has_it != (name in part.arrays):
+                raise InputError(f"only one of cubes {earlier} and {number} has {name}; use drop_vars on it")
         if len(set(part.labels)) < len(part.labels):
             twice = max(part.labels, key=part.labels.count)
             raise InputError(
@@ -74,36 +75,47 @@ def _agreed_specs(parts: list[Runs], supplied: dict[str, Any]) -> dict[str, str]
                 raise InputError(f"{clash}: it was made with different functions")
     return {label: parts[i].cube.spec.values[column] for label, (i, column, _) in seen.items()}
 
-# %% ../../nbs/run/14_merge.ipynb #7882a411
+# %% ../../nbs/run/14_merge.ipynb #26ea413f
 def _require_same_extent(parts: list[Runs]) -> None:
+    axes: dict[tuple[str, str], dict[bytes, tuple[int, np.ndarray]]] = {}  # those that a label has, each once
+    for j, part in enumerate(parts):
+        for dim in {dim for name in part.arrays for dim in part.variables[name].dims}:
+            points = np.atleast_1d(part.cube.variables[dim].values)
+            key = repr(points.tolist()).encode()
+            for label in part.labels:
+                axes.setdefault((label, dim), {}).setdefault(key, (j, points))
     for i, part in enumerate(parts):
         for name, values in part.arrays.items():
             for axis, dim in enumerate(part.variables[name].dims, start=1):
                 others = tuple(k for k in range(values.ndim - 1) if k != axis)
-                used = np.asarray(~is_missing(values).all(axis=others))  # point × condition
-                for j, other in enumerate(parts):
-                    cut = ~np.isin(np.atleast_1d(part.cube[dim]), other.cube.coords.get(dim, []))
-                    clashes = used[cut].any(axis=0) & np.isin(part.labels, other.labels)
-                    if clashes.any():
-                        raise InputError(
-                            f"{part.labels[clashes.argmax()]!r} has values at some {dim} in cube {i + 1} "
-                            f"that was cut from cube {j + 1}; cut both alike, or neither"
-                        )
+                points = np.atleast_1d(part.cube.variables[dim].values)
+                for label, used in zip(part.labels, np.asarray(~is_missing(values).all(axis=others)).T):
+                    for j, theirs in axes[label, dim].values():
+                        if len(axes[label, dim]) > 1 and not np.isin(points[used], theirs).all():
+                            raise InputError(
+                                f"{label!r} has values at some {dim} in cube {i + 1} "
+                                f"that was cut from cube {j + 1}; cut both alike, or neither"
+                            )
 
-# %% ../../nbs/run/14_merge.ipynb #e1d7a6aa
+# %% ../../nbs/run/14_merge.ipynb #6ccf71e2
 def _require_replays(parts: list[Runs], progress: Progress, supplied: dict[str, Any]) -> None:
     sources = {source for part in parts for source in part.cube.source.values}
-    if len(sources) == 1 and is_saved(*sources):
+    versions: dict[str, set[str]] = {}  # of each label's spec, which differ only if digests do
+    for part in parts:
+        for label, spec in zip(part.labels, specs(part.cube)):
+            versions.setdefault(label, set()).add(json.dumps(content(spec)))
+    if len(sources) == 1 and is_saved(*sources) and all(len(texts) == 1 for texts in versions.values()):
         return
     for number, part in enumerate(parts, start=1):
         ours = [source == part.model.source and is_saved(source) for source in part.cube.source.values]
-        foreign = ~np.array(ours) & part.held.any(axis=0)
+        doubted = [len(versions[label]) > 1 for label in part.labels]
+        foreign = (~np.array(ours) | doubted) & part.held.any(axis=0)
         if foreign.any():
             answer = verify(part.cube.isel(condition=foreign), "conditions", progress=progress, **supplied)
             if not answer:
                 raise InputError(f"cube {number} was made by other code, which gave other results. {answer}")
 
-# %% ../../nbs/run/14_merge.ipynb #dceedb49
+# %% ../../nbs/run/14_merge.ipynb #20e976c7
 def _rows_by_seed(parts: list[Runs]) -> tuple[xr.Variable, dict[str, pd.Series]]:
     "The merged coordinate `seed`, and for each label the value of `run` that each of its seeds gets."
     seeds: dict[str, set[int]] = {}
@@ -127,6 +139,13 @@ def _pieces(part: Runs, rows: dict[str, pd.Series]) -> list[xr.Dataset]:
         together.setdefault((tuple(old), tuple(new)), []).append(column)
     rebuilt = ["seed", "spec", "spec_hash", "source", *field_coordinates(part.cube)]
     bare = part.cube.drop_vars(rebuilt).assign_coords(condition=np.array(part.labels, object))
+    bare = bare.assign_coords(
+        {
+            d: bare.variables[d].copy(data=as_meant(i.to_numpy()))
+            for d, i in bare.indexes.items()
+            if i.dtype.kind == "f"
+        }
+    )
     return [
         bare.isel(run=np.array(old, int), condition=columns).assign_coords(run=np.array(new, int))
         for (old, new), columns in together.items()
@@ -230,7 +249,7 @@ def _joined(parts: list[Runs], spec_of: dict[str, str]) -> xr.Dataset:
     merged = xr.Dataset({name: _filled(name, pieces, axes) for name in names}, described)
     return merged.set_coords([name for name in names if name in coordinates])
 
-# %% ../../nbs/run/14_merge.ipynb #8bdbb06d
+# %% ../../nbs/run/14_merge.ipynb #1713e381
 def merge(cubes: Iterable[xr.Dataset], progress: Progress = True, **supplied: Any) -> xr.Dataset:
     """One cube with all the seeds and conditions of several, or a refusal that names the clash.
 
@@ -267,7 +286,7 @@ def merge(cubes: Iterable[xr.Dataset], progress: Progress = True, **supplied: An
     merged.attrs = _attributes([part.cube for part in parts])
     _require_replays(parts, progress, supplied)
     fields = [name for name in coordinate_names(specs(merged)) if name not in merged.coords]
-    return with_fields(marked(merged), fields)
+    return with_fields(without_padding_marks(marked(merged)), fields)
 
 # %% ../../nbs/run/14_merge.ipynb #ac919096
 def side_by_side(cubes: list[xr.Dataset]) -> xr.Dataset:

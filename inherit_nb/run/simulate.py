@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Reporter', 'Progress', 'require_workers', 'affordable', 'reporter', 'perform', 'simulate']
 
-# %% ../../nbs/run/12_simulate.ipynb #ff4f3f2b
+# %% ../../nbs/run/12_simulate.ipynb #56d1dabf
+import math
 import sys
 import time
 import warnings
@@ -20,13 +21,15 @@ import numpy as np
 import xarray as xr
 from tqdm import tqdm
 
+from ..core.condition import origins_of
 from ..core.errors import InputError
+from ..core.own_function import own_functions
 from ..core.settings import cores, free_memory
-from ..core.source import is_saved
+from ..core.source import is_saved, require_current
 from .building import CubeBuilder, assemble
-from .design import Design, checked_design, checked_seeds
+from .design import Design, checked_design, checked_seeds, require_useful
 from .files import checked_path
-from .runner import Finished, Task, dispatch, local_executor
+from .runner import Finished, Task, dispatch, is_trusted, local_executor, may_share_process
 from .store import Store
 
 # %% ../../nbs/run/12_simulate.ipynb #7d67935a
@@ -74,7 +77,7 @@ def reporter(progress: Progress, total: int, done: int = 0) -> Iterator[Reporter
 
         yield draw
 
-# %% ../../nbs/run/12_simulate.ipynb #a1f535f0
+# %% ../../nbs/run/12_simulate.ipynb #6ee995d2
 def perform(
     tasks: Iterator[Task],
     design: Design,  # the conditions that the tasks use
@@ -97,16 +100,26 @@ def perform(
         note = text
         report(done, note)
 
+    source = next(iter(design.values())).source
     with ExitStack() as stack:
         if executor is None:
             for condition in design.values():
                 condition.prepare()
-            thread_safe = next(iter(design.values())).thread_safe
+            thread_safe = all(map(may_share_process, design.values()))
             executor, window = stack.enter_context(local_executor(workers, thread_safe)), 2 * workers
+            source = source if is_saved(source) else ""
         report(done, note)
-        dispatch(tasks, executor, window, deliver, notify)
+        dispatch(tasks, source, executor, window, deliver, notify)
 
-# %% ../../nbs/run/12_simulate.ipynb #40346e1b
+# %% ../../nbs/run/12_simulate.ipynb #9bd3048c
+def _to_repeat(design: Design, missing: np.ndarray) -> set[int]:
+    "The columns whose first missing run is to be made twice."
+    doubted = {i: c for i, c in enumerate(design.values()) if missing[:, i].any() and not is_trusted(c)}
+    spacing = math.ceil(len(doubted) / max(1, missing.sum() // 10)) or 1
+    first_use = {own.code or own.name: i for i in reversed(doubted) for own in own_functions(doubted[i])}
+    return {*list(doubted)[::-spacing], *first_use.values()}
+
+
 class _Collector:
     "Fills a cube from a store and from finished runs."
 
@@ -119,25 +132,42 @@ class _Collector:
             for seed, result in store.get(condition, built.seeds) if store else ():
                 built.add(row[seed], column, result)
                 self.missing[row[seed], column] = False
+        self.unchecked = _to_repeat(built.design, self.missing)  # the columns whose check has yet to pass
+        self.has_passed = not self.unchecked
 
     def tasks(self) -> Iterator[Task]:
-        "The missing runs, seed by seed, so that early progress is typical of the whole."
-        design = list(self.built.design.items())
-        for run, seed in enumerate(self.built.seeds):
-            for column in np.flatnonzero(self.missing[run]):
-                yield Task(run, int(column), seed, *design[column])
+        "The missing runs, seed by seed, so that early progress is typical. Those that share work come together."
+        design, seeds, to_repeat = list(self.built.design.items()), self.built.seeds, set(self.unchecked)
+        sharing: dict[str, list[int]] = {}
+        for column, (_, condition) in enumerate(design):
+            sharing.setdefault(condition.shared_work(0), []).append(column)
+        for shared, columns in sharing.items():
+            for run, seed in enumerate(seeds):
+                for i, column in enumerate(np.array(columns)[self.missing[run, columns]].tolist()):
+                    yield Task(run, column, seed, *design[column], column in to_repeat, bool(shared and i))
+                    to_repeat.discard(column)
 
     def receive(self, finished: Finished) -> None:
         for task, result in finished:
             self.built.add(task.run, task.column, result)
-        self.unsaved += finished
+            if task.repeat:
+                self.unchecked.discard(task.column)
+                self.has_passed = True
+        self.unsaved += finished if self.store else []
         if time.monotonic() - self.saved_at > 0.5:
             self.flush()
 
     def flush(self) -> None:
-        if self.store and self.unsaved:
-            self.store.put([(task.condition, task.seed, result) for task, result in self.unsaved])
-        self.unsaved, self.saved_at = [], time.monotonic()
+        if self.store and self.unsaved and self.has_passed:
+            self.store.put(
+                [
+                    (t.condition, t.seed, result)
+                    for t, result in self.unsaved
+                    if t.column not in self.unchecked
+                ]
+            )
+            self.unsaved = [(task, result) for task, result in self.unsaved if task.column in self.unchecked]
+        self.saved_at = time.monotonic()
 
 # %% ../../nbs/run/12_simulate.ipynb #e1e076af
 def _usable(store: str | Path | None, source: str) -> str | Path | None:
@@ -160,7 +190,7 @@ def _checked_means(workers: Any, store: Any, executor: Any) -> Path | None:
         )
     return None if store is None else checked_path("store", store)
 
-# %% ../../nbs/run/12_simulate.ipynb #30625930
+# %% ../../nbs/run/12_simulate.ipynb #e33b6d84
 def simulate(
     design: Design,
     seeds: Iterable[int],
@@ -203,6 +233,10 @@ def simulate(
     design, room = checked_design(design), free_memory()
     design = {label: c.replace(engine=engine) for label, c in design.items()} if engine else design
     store = _checked_means(workers, store, executor)
+    require_useful(design)
+    require_current(
+        file for origin in origins_of(type(next(iter(design.values())))) for file in origin.files()
+    )
     if executor is None:
         affordable(design, 1, room)
     built = CubeBuilder(design, checked_seeds(seeds, len(design)))

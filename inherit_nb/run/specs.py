@@ -8,7 +8,7 @@ __all__ = ['Data', 'Spec', 'MOST_PARTS', 'hash_of', 'marked', 'joined_sources', 
            'with_fields', 'resolve', 'model_of', 'stand_in', 'declared_in', 'kinds_in', 'with_defaults', 'upgraded',
            'checked_cube', 'whole_cube']
 
-# %% ../../nbs/run/06_specs.ipynb #e4f3136d
+# %% ../../nbs/run/06_specs.ipynb #b1feea73
 import hashlib
 import itertools
 import json
@@ -123,7 +123,7 @@ def _gathered(data: Data, labels: xr.Variable) -> Data:
             gathered[name] = xr.Variable(labels.dims, column.reshape(labels.shape), old.attrs)
     return data.assign_coords(gathered) if gathered else data
 
-# %% ../../nbs/run/06_specs.ipynb #0186781d
+# %% ../../nbs/run/06_specs.ipynb #5727f962
 def require_unmixed(data: Data) -> Data:
     "Refuse data in which one label holds runs of different conditions. Return it with one description for each label."
     if "spec" not in data.coords or data.coords["spec"].size == 0:
@@ -133,6 +133,9 @@ def require_unmixed(data: Data) -> Data:
     checks = [("spec_hash", hash_of(data.coords["spec"].variable), "some were made with other fields")]
     if "cap" in data.coords:
         checks.append(("run_cap", data.coords["cap"].variable, "some were measured over another length"))
+    if "measured_by" in data.coords and "run" in data.coords["measured_by"].dims and data.sizes["run"]:
+        first = data.coords["measured_by"].variable.reduce(np.fmin.reduce, "run")
+        checks.append(("measured_by", first, "some were measured with other options"))
     for name, expected, how in checks:
         if name in data.coords:
             marks = data.coords[name].variable
@@ -404,13 +407,16 @@ def with_defaults(value: Any, models: list[type[Condition]]) -> Any:
             spec[name] = with_defaults(item, _inner_models(model, name))
     return spec
 
-# %% ../../nbs/run/06_specs.ipynb #1ce10838
+# %% ../../nbs/run/06_specs.ipynb #9b622176
 def upgraded(cube: xr.Dataset) -> xr.Dataset:
     "`cube` as this release would have described the same runs."
     model = model_of(cube)
     if "spec" not in cube.coords:
         raise InputError("expected a cube with its conditions: the `spec` coordinate is missing")
     cube = cube if "spec_hash" in cube.variables else marked(cube)
+    cube = cube.assign_coords(
+        spec=cube.spec.reset_coords(drop=True).assign_attrs(model=cube.attrs["model"]).variable
+    )
     old, new_texts = cube.variables["spec"], {}
     for text in {text for text in old.values.flat if isinstance(text, str) and text}:
         spec = json.loads(text)

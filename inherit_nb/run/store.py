@@ -6,7 +6,7 @@
 __all__ = ['STORE_VERSION', 'PATIENCE', 'Work', 'transact', 'Database', 'Filing', 'filing', 'key_of', 'Store', 'filings',
            'runs_of', 'Layout', 'stored_cubes']
 
-# %% ../../nbs/run/10_store.ipynb #8797779e
+# %% ../../nbs/run/10_store.ipynb #55280a4e
 import errno
 import hashlib
 import json
@@ -29,7 +29,7 @@ import xarray as xr
 
 from ..core.condition import Condition, Result, Variable
 from ..core.errors import InputError, RunError
-from .building import axes_of, cube_of
+from .building import axes_of, cube_of, source_of
 from .files import checked_path
 from .specs import resolve, shown, stand_in
 
@@ -189,7 +189,7 @@ class Database:
             self._gate.close()
         self._gate = None
 
-# %% ../../nbs/run/10_store.ipynb #076d18b1
+# %% ../../nbs/run/10_store.ipynb #b2b06997
 class Filing(NamedTuple):
     "What the store knows about a condition."
 
@@ -204,7 +204,7 @@ class Filing(NamedTuple):
 
 def filing(condition: Condition) -> Filing:
     "How a condition is filed by the code that is running now."
-    return Filing(condition.name(), condition.source, condition.text())
+    return Filing(condition.name(), source_of(condition), condition.text())
 
 
 def key_of(condition: Condition) -> bytes:
@@ -226,7 +226,7 @@ def _unpack(key: bytes, seed: Any, packed: Any, checksum: Any) -> Result | None:
         return None
     return {name: np.array(value) for name, value in json.loads(zlib.decompress(packed)).items()}
 
-# %% ../../nbs/run/10_store.ipynb #e6cc855d
+# %% ../../nbs/run/10_store.ipynb #e053e4e9
 def _results(database: Database, key: bytes, seeds: list[int], whose: Any) -> Iterator[tuple[int, Result]]:
     for start in range(0, len(seeds), 200):
         some = seeds[start : start + 200]
@@ -240,13 +240,14 @@ def _results(database: Database, key: bytes, seeds: list[int], whose: Any) -> It
                 warnings.warn(message, stacklevel=2)
 
 
-_COUNTS = "SELECT model, source, count(*) FROM runs JOIN conditions USING (key) GROUP BY 1, 2"
+_CODE = "substr(source, 1, instr(source || '.', '.') - 1)"  # without the suffix for data files
+_COUNTS = f"SELECT model, {_CODE}, count(*) FROM runs JOIN conditions USING (key) GROUP BY 1, 2"
 
 
 def _seeds(database: Database, key: bytes) -> list[int]:
     return [seed for (seed,) in database.rows("SELECT seed FROM runs WHERE key = ? ORDER BY seed", key)]
 
-# %% ../../nbs/run/10_store.ipynb #9c30de59
+# %% ../../nbs/run/10_store.ipynb #28c2599f
 def _write(database: Database, runs: list[tuple[Filing, int, Result]]) -> None:
     keys = {filed: filed.key for filed in {filed for filed, _, _ in runs}}
     conditions = [(key, *filed) for filed, key in keys.items()]
@@ -261,33 +262,32 @@ def _write(database: Database, runs: list[tuple[Filing, int, Result]]) -> None:
 
 def _remove(database: Database, model: str, source: str) -> None:
     def delete(db: sqlite3.Connection) -> None:
-        made = "FROM conditions WHERE model = ? AND source = ?"
+        made = f"FROM conditions WHERE model = ? AND {_CODE} = ?"
         db.execute(f"DELETE FROM runs WHERE key IN (SELECT key {made})", (model, source))
         db.execute(f"DELETE {made}", (model, source))
 
     database.do(delete)
     database.rows("VACUUM")
 
-# %% ../../nbs/run/10_store.ipynb #23fb7343
+# %% ../../nbs/run/10_store.ipynb #e9b5f07d
 class Store:
     "Finished runs, by condition and seed."
 
     def __init__(self, folder: str | Path) -> None:
         self.database = Database(folder)
         self.path, self.close = self.database.path, self.database.close
-        self._sources: dict[type[Condition], str] = {}  # of each model, when it was first asked for
+        self._first: dict[int, tuple[Condition, Filing]] = {}  # how each was filed when first asked for
         self.database.do(lambda db: None)  # a store that cannot be used is refused at once
 
     def get(self, condition: Condition, seeds: list[int]) -> Iterator[tuple[int, Result]]:
         "Those of `seeds` that are stored, with their results. A damaged run is reported and left out."
-        self._sources.setdefault(type(condition), condition.source)
-        return _results(self.database, key_of(condition), seeds, condition)
+        self._first.setdefault(id(condition), (condition, filed := filing(condition)))
+        return _results(self.database, filed.key, seeds, condition)
 
     def put(self, runs: list[tuple[Condition, int, Result]]) -> None:
         "Keep some finished runs."
-        distinct = {id(c): c for c, _, _ in runs}
-        filed = {i: filing(c) for i, c in distinct.items()}
-        if all(self._sources.get(type(c), filed[i].source) == filed[i].source for i, c in distinct.items()):
+        filed = {i: filing(c) for i, c in {id(c): c for c, _, _ in runs}.items()}
+        if all(self._first.get(i, (None, now))[1] == now for i, now in filed.items()):
             _write(self.database, [(filed[id(c)], seed, result) for c, seed, result in runs])
 
     def seeds(self, condition: Condition) -> set[int]:

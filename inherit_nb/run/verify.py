@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Sample', 'Difference', 'differ', 'differences', 'sample_of', 'Verification', 'verify', 'require_design']
 
-# %% ../../nbs/run/13_verify.ipynb #cc8e6c0c
+# %% ../../nbs/run/13_verify.ipynb #eceaf066
 import json
 from collections import Counter
 from dataclasses import dataclass
@@ -20,12 +20,12 @@ import xarray as xr
 from ..core.condition import Condition, Result
 from ..core.errors import InputError
 from ..core.settings import cores, free_memory
-from .building import Runs, axes_of, is_missing
+from .building import Runs, as_meant, axes_of, is_missing
 from .design import Design
 from .functions import disagreement, functions_in, other_fields, restored
 from .runner import Finished, Task
 from .simulate import Progress, affordable, perform, reporter, require_workers
-from .specs import model_of, specs, whole_cube
+from .specs import content, model_of, specs, whole_cube
 
 # %% ../../nbs/run/13_verify.ipynb #9b6dc95e
 class Difference(NamedTuple):
@@ -50,12 +50,14 @@ def differ(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     "Where two arrays hold different values."
     return np.asarray((a != b) & ~(is_missing(a) & is_missing(b)))
 
-# %% ../../nbs/run/13_verify.ipynb #422cf407
+# %% ../../nbs/run/13_verify.ipynb #28c510e8
 def _at_points(value: np.ndarray, axes: list[np.ndarray], points: list[np.ndarray]) -> np.ndarray:
     "`value`, which lies along the start of `axes`, at the cube's `points`. It is NaN at any that it lacks."
     if not axes:
         return value
-    places = [pd.Index(axis[:n]).get_indexer(wanted) for axis, n, wanted in zip(axes, value.shape, points)]
+    places = [
+        pd.Index(axis[:n]).get_indexer(as_meant(wanted)) for axis, n, wanted in zip(axes, value.shape, points)
+    ]
     padded = np.pad(
         value.astype(object if value.dtype.kind == "U" else float), (0, 1), constant_values=np.nan
     )
@@ -95,7 +97,7 @@ def sample_of(held: np.ndarray, runs: Sample) -> list[tuple[int, int]]:
     order = np.lexsort((lots[held], turn[held]))[: counts[runs] if isinstance(runs, str) else runs]
     return [(row, column) for row, column in np.argwhere(held)[order].tolist()]
 
-# %% ../../nbs/run/13_verify.ipynb #fe5ce65e
+# %% ../../nbs/run/13_verify.ipynb #aa1581ff
 @dataclass(frozen=True)
 class Verification:
     "What replaying some of a cube's runs showed."
@@ -108,13 +110,17 @@ class Verification:
     cause: str = ""  # why the runs differ, if the model knows
 
     def __bool__(self) -> bool:
-        return not self.differences
+        return not self.differences and not self.left_out
 
     def __repr__(self) -> str:
         first_of_run: dict[tuple[str, int], Difference] = {}
         for difference in self.differences:
             first_of_run.setdefault((difference.label, difference.seed), difference)
-        outcome = "All match exactly." if self else f"Runs that differ: {len(first_of_run):,}. The first are:"
+        outcome = (
+            "All match exactly."
+            if not self.differences
+            else f"Runs that differ: {len(first_of_run):,}. The first are:"
+        )
         lines = [f"Replayed {self.replayed:,} of the cube's {self.held:,} runs. {outcome}"]
         lines += [f"  {difference}" for difference in list(first_of_run.values())[:5]]
         if self.cause:
@@ -123,7 +129,7 @@ class Verification:
             lines.append(f"Not checked, since the model does not return them: {', '.join(self.unchecked)}.")
         if self.left_out:
             lines.append(
-                f"Not sampled: {len(self.left_out)} conditions, such as {self.left_out[0]!r}, whose own functions "
+                f"Not verified: {len(self.left_out)} conditions, such as {self.left_out[0]!r}, whose own functions "
                 "must be supplied, as in verify(cube, name=function)."
             )
         return "\n".join(lines)
@@ -152,7 +158,7 @@ def _unchecked(saved: Runs, columns: list[int]) -> tuple[str, ...]:
     others = saved.cube.drop_vars(list(saved.arrays)).isel(condition=columns)
     return tuple(str(name) for name in others.data_vars if not is_missing(others[name].values).all())
 
-# %% ../../nbs/run/13_verify.ipynb #1879f925
+# %% ../../nbs/run/13_verify.ipynb #208e9428
 def verify(
     cube: xr.Dataset, runs: Sample = 8, workers: int | None = None, progress: Progress = True, **supplied: Any
 ) -> Verification:
@@ -174,7 +180,7 @@ def verify(
     Returns
     -------
     Verification
-        True if every replayed run matched. It prints what was checked, and the first differences.
+        True if every replayed run matched, and no condition was left out for want of its function. It prints what was checked, and the first differences.
 
     Examples
     --------
@@ -202,7 +208,7 @@ def verify(
     held, not_sampled = int(saved.held.sum()), tuple(compress(labels, left_out))
     return Verification(len(sample), held, found, unchecked, not_sampled, cause)
 
-# %% ../../nbs/run/13_verify.ipynb #ec5b2410
+# %% ../../nbs/run/13_verify.ipynb #4deeb93c
 def require_design(cube: xr.Dataset, design: Design) -> xr.Dataset:
     "The part of `cube` that holds `design`, under the design's labels and in its order."
     cube, model = whole_cube(cube), type(next(iter(design.values())))
@@ -224,6 +230,10 @@ def require_design(cube: xr.Dataset, design: Design) -> xr.Dataset:
             if not (same := [i for i in alike if not disagreement(cube.isel(condition=i), condition)]):
                 raise InputError(f"the cube is not of this experiment: it has no condition {label!r}")
             column = same[0]
+        if content(rows[column]) != content(ours):  # other versions computed the digests
+            saved = Runs(cube.isel(condition=[column]), [condition])
+            if found := _replayed(saved, sample_of(saved.held, 3), {saved.labels[0]: condition}, None, False):
+                raise InputError(f"in the cube, {label!r} was made with other functions ({found[0]})")
         columns.append(column)
     cube = cube.isel(condition=columns)
     return cube.assign_coords(condition=("condition", np.array(list(design), object), cube.condition.attrs))

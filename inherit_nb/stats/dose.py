@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['logistic', 'Critical', 'DoseCurve', 'fit_dose']
 
-# %% ../../nbs/stats/05_dose.ipynb #fbd4b008
+# %% ../../nbs/stats/05_dose.ipynb #7dbabd9d
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from ..core.errors import InputError
-from .effects import ENOUGH_SEEDS, number
+from .effects import ENOUGH_SEEDS, numbers
 
 # %% ../../nbs/stats/05_dose.ipynb #61fffa97
 _PENALTY = 1e-4
@@ -34,7 +34,7 @@ def logistic(x: np.ndarray, counts: np.ndarray, n: int) -> np.ndarray:
         raise InputError(f"no logistic curve fits the counts {counts.tolist()}: {found.message}")
     return found.x
 
-# %% ../../nbs/stats/05_dose.ipynb #bb071135
+# %% ../../nbs/stats/05_dose.ipynb #cf29f3b9
 class Critical(NamedTuple):
     "A critical dose, or a ratio of two, with its value in each draw of the seeds."
 
@@ -48,20 +48,22 @@ class Critical(NamedTuple):
             ratio = float(np.divide(self.estimate, other.estimate))
             return Critical(ratio, self.resamples / other.resamples, self.seeds)
 
-    def interval(self) -> tuple[float, float]:
-        "The 95% percentile interval. A draw with no defined ratio counts against both ends."
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        "The percentile interval. A draw with no defined ratio counts against both ends."
         if self.seeds < 2 or not len(self.resamples):
             return 0, np.inf
         low, high = (np.sort(np.where(np.isnan(self.resamples), end, self.resamples)) for end in (0, np.inf))
-        return float(low[int(0.025 * len(low))]), float(high[int(0.975 * len(high))])
+        tail = round((1 - confidence) / 2, 12)
+        return float(low[int(tail * len(low))]), float(high[min(int((1 - tail) * len(high)), len(high) - 1)])
 
     def words(self, unit: str = "") -> str:
         "The estimate with its interval, for a sentence."
         if not 0 < self.estimate < np.inf:
             return "out of range"
-        low, high = (number(end) if 0 < end < np.inf else "out of range" for end in self.interval())
+        estimate, *ends = numbers(self.estimate, *self.interval(), no_effect=1)
+        low, high = (text if 0 < end < np.inf else "out of range" for text, end in zip(ends, self.interval()))
         caution = f"; only {self.seeds} seeds" if self.seeds < ENOUGH_SEEDS else ""
-        return f"{number(self.estimate)} {unit}".strip() + f" (95% interval {low} to {high}{caution})"
+        return f"{estimate} {unit}".strip() + f" (95% interval {low} to {high}{caution})"
 
     def __repr__(self) -> str:
         return self.words()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['holm', 'Equivalence', 'equivalence', 'seeds_needed']
 
-# %% ../../nbs/stats/04_inference.ipynb #d1924b9f
+# %% ../../nbs/stats/04_inference.ipynb #118d0106
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -90,9 +90,15 @@ def equivalence(effect: Effect, margin: float, alpha: float = 0.05) -> Equivalen
     narrow = effect_of(*effect.samples, method=effect.method, confidence=1 - 2 * alpha, yes=effect.yes)
     return Equivalence(-margin < narrow.low and narrow.high < margin, narrow.low, narrow.high)
 
-# %% ../../nbs/stats/04_inference.ipynb #4d670338
-def seeds_needed(pilot: Effect, size: float | None = None, power: float = 0.8, alpha: float = 0.05) -> int:
-    """How many seeds a study needs to detect a difference, judging by a pilot.
+# %% ../../nbs/stats/04_inference.ipynb #fddc1666
+def seeds_needed(
+    pilot: Effect,
+    size: float | None = None,
+    power: float = 0.8,
+    alpha: float = 0.05,
+    width: float | None = None,
+) -> int:
+    """How many seeds a study needs to detect a difference, or to reach a width, judging by a pilot.
 
     Parameters
     ----------
@@ -104,6 +110,9 @@ def seeds_needed(pilot: Effect, size: float | None = None, power: float = 0.8, a
         The desired chance that the study detects it.
     alpha : float
         The p-value below which a two-sided t test counts as detecting it.
+    width : float, optional
+        In place of `size`: the distance between the ends of Student's 1 − `alpha` interval, which the
+        study is to stay within with the chance `power`.
 
     Returns
     -------
@@ -118,9 +127,11 @@ def seeds_needed(pilot: Effect, size: float | None = None, power: float = 0.8, a
     >>> seeds_needed(contrast(ends.auc, "directed", "rotated"), size=0.05)
     """
     _require_difference(pilot)
-    size = abs(pilot.estimate if size is None else size)
+    if size is not None and width is not None:
+        raise InputError("give size or width, not both")
+    size = width if width is not None else abs(pilot.estimate if size is None else size)
     if not (0 < size < math.inf and 0 < alpha < power < 1):
-        raise InputError("expected a nonzero size and 0 < alpha < power < 1")
+        raise InputError("expected a nonzero size or a positive width, and 0 < alpha < power < 1")
     spread = math.sqrt(sum(sample.var(ddof=1) for sample in pilot.samples)) if pilot.informative else 0
     if spread == 0:
         raise InputError("the pilot is uninformative, so it says nothing about the spread")
@@ -128,8 +139,12 @@ def seeds_needed(pilot: Effect, size: float | None = None, power: float = 0.8, a
 
     def power_with(n: int) -> float:
         freedom = len(pilot.samples) * (n - 1)
+        if width is not None:
+            widest_spread = width * n**0.5 / (2 * special.stdtrit(freedom, 1 - alpha / 2))
+            return special.chdtr(freedom, freedom * (widest_spread / spread) ** 2)
         return 1 - special.nctdtr(freedom, size / spread * n**0.5, special.stdtrit(freedom, 1 - alpha / 2))
 
+    n = n if width is None else max(2, int((special.ndtri(1 - alpha / 2) * spread / width) ** 2))
     while power_with(n) < power:
         n += 1 + n // 10**6
     return n

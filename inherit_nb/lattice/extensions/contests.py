@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CONTEST_ENDPOINTS', 'holds_from', 'ever_lived', 'type_endpoints', 'trait_endpoint', 'all_endpoints']
 
-# %% ../../../nbs/lattice/extensions/05_contests.ipynb #16bfb3d3
+# %% ../../../nbs/lattice/extensions/05_contests.ipynb #757c0241
 import json
 from functools import lru_cache
 from typing import Any
@@ -68,7 +68,7 @@ def ever_lived(cube: xr.Dataset, cap: xr.Variable) -> xr.Variable:
     unclear = ~lived & (nobody >= 1e-3) & (nobody < 1)
     return (lived | (nobody < 1e-3)) & ~(unclear.any("run") if "run" in unclear.dims else unclear)
 
-# %% ../../../nbs/lattice/extensions/05_contests.ipynb #10eb2e9f
+# %% ../../../nbs/lattice/extensions/05_contests.ipynb #3af38601
 CONTEST_ENDPOINTS = {
     "final_share": ("1", "the type's share when the contest ended, or when anybody was last alive"),
     "fixed": ("1", "the contest ended with only this type left"),
@@ -83,7 +83,7 @@ def _described(name: str, values: xr.Variable, known: xr.Variable, **attrs: str)
     "An endpoint with its meaning. It is missing where it is not `known`."
     attrs["units"], attrs["description"] = CONTEST_ENDPOINTS[name]
     if attrs["units"] == "sweeps":
-        attrs["censored_at"] = "cap"
+        attrs["censored_at"], attrs["event"] = "cap", "fixed" if name == "fixation_time" else "lost"
     values = values if known.all() else values.where(known)
     values = values.transpose("run", "type", "condition", missing_dims="ignore")
     return xr.Variable(values.dims, values.values, attrs)

@@ -4,12 +4,12 @@
 
 # %% auto #0
 __all__ = ['CHOOSE_SIGNATURE', 'LEARN_SIGNATURE', 'CHOOSE', 'LEARN', 'STEP', 'GENERATOR', 'TABLE', 'PARENT', 'LESSON_SIGNATURE',
-           'RULE_SIGNATURE', 'LESSON', 'DIRECTION', 'as_direction', 'as_lesson', 'as_choose', 'as_learn', 'Choose',
-           'Learn', 'Lesson', 'Direction', 'Parent', 'checked_direction', 'function_of', 'WithOwnRules', 'luck',
-           'own_choice', 'own_value', 'is_action', 'checked_action', 'checked_value', 'random_neighbour',
-           'write_lesson']
+           'RULE_SIGNATURE', 'LESSON', 'DIRECTION', 'as_direction', 'as_lesson', 'as_choose', 'as_learn',
+           'NAMED_DIRECTIONS', 'Choose', 'Learn', 'Lesson', 'Direction', 'Parent', 'signed', 'checked_direction',
+           'function_of', 'WithOwnRules', 'luck', 'own_choice', 'own_value', 'is_action', 'checked_action',
+           'checked_value', 'random_neighbour', 'write_lesson']
 
-# %% ../../../nbs/lattice/extensions/02_own_rules.ipynb #e53ddcd7
+# %% ../../../nbs/lattice/extensions/02_own_rules.ipynb #ef0201de
 import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple
@@ -22,12 +22,13 @@ from pydantic import PlainValidator
 
 from ...core.condition import field
 from ...core.errors import require_known
-from ...core.kernel import inlined, inner_kernel
+from ...core.kernel import inlined, inner_kernel, kernel
 from ...core.own_function import AS_JSON, Hook, OwnFunction
-from ..controls import DIRECTIONS
+from ..controls import DIRECTIONS, rotated
 from ..ecology import DIVIDE, HARVEST, REST, Values
 from ..fast.handles import read_only, reader
 from ..fast.layout import table_of
+from ..inheritance import scale
 from ..parameters import Constants, Parameters
 from ..world import World
 
@@ -64,18 +65,30 @@ DIRECTION = Hook(("step", "rng"), "edits step in place and returns nothing", RUL
 as_direction, as_lesson = reader(RULE_SIGNATURE), reader(LESSON_SIGNATURE)  # for kernels to call them
 as_choose, as_learn = reader(CHOOSE_SIGNATURE), reader(LEARN_SIGNATURE)
 
-# %% ../../../nbs/lattice/extensions/02_own_rules.ipynb #da3fdf9a
+# %% ../../../nbs/lattice/extensions/02_own_rules.ipynb #1fced846
+@kernel
+def signed(step: np.ndarray, rng: Generator) -> None:
+    "Rotate each state's preference, and give its mean a random sign."
+    rotated(step, rng)
+    for s in range(len(step)):
+        if (step[s, 0] != 0 or step[s, 1] != 0 or step[s, 2] != 0) and rng.random() < 0.5:
+            scale(step[s : s + 1], -1.0)  # the preference's angle stays uniform
+
+
+NAMED_DIRECTIONS = DIRECTIONS | {"signed": signed}
+
+# %% ../../../nbs/lattice/extensions/02_own_rules.ipynb #ec7f9216
 def checked_direction(value: Any) -> str | OwnFunction:
     "A known name, or a function made ready to run."
     if isinstance(value, str):
-        require_known("direction", [value], DIRECTIONS)
+        require_known("direction", [value], NAMED_DIRECTIONS)
         return value
     return DIRECTION.take(value)
 
 
 def function_of(direction: str | OwnFunction) -> Any:
     "The compiled `direction(step, rng)` that a value of the field stands for."
-    return DIRECTIONS[direction] if isinstance(direction, str) else direction.function
+    return NAMED_DIRECTIONS[direction] if isinstance(direction, str) else direction.function
 
 
 Choose = Annotated[Any, PlainValidator(CHOOSE.take_if_set), AS_JSON]
@@ -83,7 +96,7 @@ Learn = Annotated[Any, PlainValidator(LEARN.take_if_set), AS_JSON]
 Lesson = Annotated[Any, PlainValidator(LESSON.take_if_set), AS_JSON]
 Direction = Annotated[Any, PlainValidator(checked_direction), AS_JSON]
 
-# %% ../../../nbs/lattice/extensions/02_own_rules.ipynb #fc77e573
+# %% ../../../nbs/lattice/extensions/02_own_rules.ipynb #c104e567
 class WithOwnRules(Parameters):
     "Functions in the place of the paper's rules."
 
@@ -104,7 +117,7 @@ class WithOwnRules(Parameters):
     )
     direction: Direction = field(
         "directed",
-        "where a step points: directed, rotated, shuffled, isotropic, or (ours) a function (step, rng)",
+        "where a step points: directed, rotated, shuffled, isotropic, or (ours) signed, or a function (step, rng)",
     )
     mutate: Literal["all", "visited"] = field(
         "all", "ours: mutate all states, or only those that the parent visited"

@@ -6,8 +6,8 @@
 __all__ = ['MOST_TYPES', 'Types', 'StartShares', 'Introduce', 'Evolve', 'drawn_types', 'reflect', 'mutate_traits', 'pass_on',
            'share_after_cost', 'checked_types', 'type_faults', 'TypeFields', 'WithTypes']
 
-# %% ../../../nbs/lattice/extensions/04_types.ipynb #4359fbf7
-from collections.abc import Iterable, Iterator, Mapping
+# %% ../../../nbs/lattice/extensions/04_types.ipynb #ea149543
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from math import fsum
 from numbers import Integral
 from typing import Annotated, Any, Self
@@ -247,7 +247,7 @@ class TypeFields(WithChanges):
             raise InputError("\n".join(found))
         return self
 
-# %% ../../../nbs/lattice/extensions/04_types.ipynb #e33210f6
+# %% ../../../nbs/lattice/extensions/04_types.ipynb #2a26c47a
 class WithTypes(TypeFields):
     "Types and traits, with what a job needs of them and what a run reports."
 
@@ -258,6 +258,18 @@ class WithTypes(TypeFields):
     def require_useful(self) -> None:
         for name in sorted(self.types.keys() - self.founding_types().union(*self.introduce.values())):
             raise InputError(f"types: {name} can never appear; name it in start_shares or in introduce")
+
+    def completed(self, values: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
+        "If the shares of all types but one are set by name, that one takes the rest."
+        others = [
+            kind for kind in values.get("types", self.types) or () if f"start_shares.{kind}" not in names
+        ]
+        if len(others) != 1 or not any(name.startswith("start_shares.") for name in names):
+            return values
+        given = {kind: share for kind, share in values["start_shares"].items() if str(kind) != str(others[0])}
+        return values | {
+            "start_shares": given | {others[0]: max(0.0, round(1 - fsum(map(_chance, given.values())), 12))}
+        }
 
     def why_idle(self, name: str) -> str:
         if self.types and all(name in own for own in self.types.values()):

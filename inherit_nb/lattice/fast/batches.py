@@ -8,7 +8,7 @@ __all__ = ['FIELD_LANES', 'COLUMN_LANES', 'N', 'BATCH', 'ON_A_BATCH', 'as_batch_
            'individual_in', 'plan', 'fill_lanes', 'gather', 'prefetch', 'look_up', 'guess_actions', 'guess_own',
            'guess', 'commit', 'prefetch_table', 'redo', 'pack', 'packed_update', 'batched_sweeps']
 
-# %% ../../../nbs/lattice/fast/05_batches.ipynb #25b6ac66
+# %% ../../../nbs/lattice/fast/05_batches.ipynb #6585f241
 import inspect
 import math
 from functools import cache
@@ -417,7 +417,7 @@ def pack(step: np.ndarray, g: np.ndarray, rows: np.ndarray, packed_g: np.ndarray
             step[i, a], packed_g[i, a] = step[rows[i], a], g[rows[i], a]
     return int(np.int64(n))
 
-# %% ../../../nbs/lattice/fast/05_batches.ipynb #f726a948
+# %% ../../../nbs/lattice/fast/05_batches.ipynb #1286f10d
 @inlined
 def packed_update(
     world: World, c: Constants, h: Heredity, extra: Extras, child: int, t: int, room: Batches
@@ -425,7 +425,9 @@ def packed_update(
     "`update` for the candidate in `h.step`, on its nonzero rows alone where that is the same."
     g, rows = table_of(world.inherited, child), room.rows
     table, n, wasted_rows = g, len(g), unreachable(c)
-    is_packed = (c.direction_is_directed or c.direction_is_rotated) and not is_set(c.lesson)
+    is_packed = (c.direction_is_directed or c.direction_is_rotated or c.direction_is_signed) and not is_set(
+        c.lesson
+    )
     if is_packed:
         table, n, first_reachable, wasted_rows = (
             room.packed_g,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['READERS', 'NAMES', 'N_CONSTANTS', 'Named', 'constants', 'constants_from', 'table_of_stages', 'constants_of']
 
-# %% ../../../nbs/lattice/fast/01_constants.ipynb #b0ad29cc
+# %% ../../../nbs/lattice/fast/01_constants.ipynb #b0f26391
 import math
 import re
 from collections import namedtuple
@@ -18,10 +18,9 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import numpy as np
 
 from ...core.kernel import copy, inlined
-from ..controls import DIRECTIONS
 from ..extensions.changes import fields_of
 from ..extensions.columns import TYPE, Extras
-from ..extensions.own_rules import RULE_SIGNATURE, function_of
+from ..extensions.own_rules import NAMED_DIRECTIONS, RULE_SIGNATURE, function_of
 from ..extensions.starts import Fields
 from .handles import handle
 from .layout import as_tuple
@@ -49,7 +48,7 @@ def _number(value: Any) -> float:
 def _handle(own: Any) -> float:
     return math.nan if own is None else handle(own.function, own.hook.signature)
 
-# %% ../../../nbs/lattice/fast/01_constants.ipynb #31947f58
+# %% ../../../nbs/lattice/fast/01_constants.ipynb #1ca7a067
 _SPECIAL: dict[str, dict[str, Callable[[Any], float]]] = {
     "bounds": {
         "lower": lambda bounds: math.nan if bounds is None else bounds[0],
@@ -57,7 +56,7 @@ _SPECIAL: dict[str, dict[str, Callable[[Any], float]]] = {
     },
     "direction": {
         "direction": lambda direction: handle(function_of(direction), RULE_SIGNATURE),
-        **{f"direction_is_{word}": partial(eq, word) for word in DIRECTIONS},
+        **{f"direction_is_{word}": partial(eq, word) for word in NAMED_DIRECTIONS},
     },
     "start_value": {},
     **{field: {field: _handle} for field in ("lesson", "choose", "learn")},
