@@ -79,7 +79,9 @@ JARGON = r"\b(AUC|capped|directed|rotated|sweeps?|seeds?|lattice|quota|norm|writ
 def first_sentence(report):
     "The start of a report's answer."
     outputs = [output for cell in nbformat.read(report, 4).cells for output in cell.get("outputs", [])]
-    (answer,) = {output.data["text/plain"] for output in outputs if output.get("metadata", {}).get("headline")}
+    (answer,) = {
+        output.data["text/plain"] for output in outputs if output.get("metadata", {}).get("headline")
+    }
     return re.split(r"(?<=\.) ", answer)[0]
 
 

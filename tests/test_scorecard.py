@@ -41,7 +41,9 @@ def drawing_on(cube, asked):
     def simulate(design, first_seeds):
         labels = [label.rsplit(" | runs ", 1)[0] for label in design]
         own = cube.sel(condition=labels)
-        (start,) = {first_seeds[new] - int(own.seed.sel(condition=old)[0]) for new, old in zip(design, labels)}
+        (start,) = {
+            first_seeds[new] - int(own.seed.sel(condition=old)[0]) for new, old in zip(design, labels)
+        }
         asked.update(labels)
         return own.isel(run=slice(start, start + 20)).assign_coords(condition=list(design))
 
@@ -76,7 +78,10 @@ def test_a_second_look_leaves_under_one_false_alarm_in_fifty(card):
 def test_a_fault_is_flagged_on_twenty_seeds_and_again_at_a_second_look(card, fault):
     planted = list(plant(FAULTS[fault]))
     faulty = card.measures.sel(condition=[faulty_label(fault, label) for label in planted])
-    splits, right = deal_out(card.seeds, 40, 50, np.random.default_rng(2027)), card.ours.sel(condition=planted)
+    splits, right = (
+        deal_out(card.seeds, 40, 50, np.random.default_rng(2027)),
+        card.ours.sel(condition=planted),
+    )
     first, second = (flagged_conditions(right, faulty, look) for look in (splits.first_look(), splits))
     assert (first & second).any(0).mean() >= 0.8
 
@@ -120,7 +125,9 @@ def test_a_second_look_adds_seeds_only_behind_an_alarm_and_clears_a_false_one(ca
 
 def test_a_second_look_confirms_a_wrong_engine(card):
     label = published("controls").index[0]
-    wrong = card.cube.assign(births=card.cube.births.where(card.cube.condition != label, 1.2 * card.cube.births))
+    wrong = card.cube.assign(
+        births=card.cube.births.where(card.cube.condition != label, 1.2 * card.cube.births)
+    )
     short = Scorecard(wrong.isel(run=slice(20)))
     short.look_again(drawing_on(wrong, asked := set()))
     assert label in asked and answer(short).endswith("The disagreement is in controls.")

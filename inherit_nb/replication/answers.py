@@ -6,14 +6,14 @@
 __all__ = ['HEIRS', 'CONTROLS', 'yes_or_no', 'which', 'how_many', 'time_taken', 'Race', 'sooner_in', 'races', 'show_times',
            'show_claims']
 
-# %% ../../nbs/replication/10_answers.ipynb #9cfa5c00
+# %% ../../nbs/replication/10_answers.ipynb #8b8be0d7
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import xarray as xr
 
 from ..analysis.plots import plot_runs
-from ..analysis.wording import listed, reading
+from ..analysis.wording import reading
 from ..stats.contrast import contrast
 from ..stats.effects import Effect, number
 
@@ -93,7 +93,7 @@ class Race:
             "or clearly held more of it",
         )
 
-# %% ../../nbs/replication/10_answers.ipynb #f8e1f48f
+# %% ../../nbs/replication/10_answers.ipynb #b22f88d2
 def sooner_in(found: Mapping[str, Race]) -> str:
     "In how many settings directed was clearly sooner."
     return how_many((race.lead.low > 0 for race in found.values()), "setting")
@@ -107,7 +107,7 @@ def races(found: Mapping[str, Race]) -> str:
     if lost:
         where = f"1 ({next(iter(lost))})" if len(lost) == 1 else len(lost)
         parts.append(f"later, if at all, in {where}, by {_range(lost.values())} sweeps")
-    clause = f"directed filled the lattice {listed(parts)}"
+    clause = f"directed filled the lattice {', and '.join(parts)}"
     if decided := [*won, *lost.values()]:
         doubtful = sum(bool(effect.caution) for effect in decided)
         caution = f", but {doubtful} {'rests' if doubtful == 1 else 'rest'} on few seeds" if doubtful else ""

@@ -7,7 +7,7 @@ __all__ = ['SKILLED', 'settled', 'contested', 'good_at', 'unbound_newcomers', 'o
            'top_of_survivors', 'winner_takes_all', 'first_rivalry', 'bound_winners', 'surcharges', 'flipped_tasks',
            'vanished_task']
 
-# %% ../../nbs/replication/09_guild_economy.ipynb #f666e109
+# %% ../../nbs/replication/09_guild_economy.ipynb #8a88fb2e
 from collections.abc import Iterator
 
 import numpy as np

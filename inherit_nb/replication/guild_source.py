@@ -7,7 +7,7 @@ __all__ = ['ABOUT', 'SHARES', 'ALONE', 'NICHES', 'SOFT', 'SOURCE', 'MARKET', 'BO
            'FIRST_NEWCOMER', 'PROPOSED', 'source_condition', 'Premise', 'usually_given', 'above', 'above_given',
            'no_gain', 'with_footnotes', 'caveats', 'with_warning']
 
-# %% ../../nbs/replication/07_guild_source.ipynb #34cac0a0
+# %% ../../nbs/replication/07_guild_source.ipynb #f6f52a92
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -6,7 +6,7 @@
 __all__ = ['faulty_label', 'scorecard_design', 'Scorecard', 'flagged_experiments', 'answer', 'limits', 'false_alarms',
            'faults_found', 'first_seeds_differ']
 
-# %% ../../nbs/replication/05_scorecard.ipynb #79c21f82
+# %% ../../nbs/replication/05_scorecard.ipynb #6290a97b
 from typing import Any
 
 import numpy as np

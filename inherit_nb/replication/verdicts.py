@@ -7,7 +7,7 @@ __all__ = ['Arrays', 'FEW', 'LEVEL', 'INFORMATIVE_AUC', 'MARKS', 'FAULTS', 'summ
            'p_values', 'judge_conditions', 'detectable_auc', 'plot_agreement', 'Splits', 'deal_out',
            'flagged_conditions', 'flagged_figures', 'Fault', 'plant', 'out_of_bounds']
 
-# %% ../../nbs/replication/04_verdicts.ipynb #c0d43941
+# %% ../../nbs/replication/04_verdicts.ipynb #dc678247
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
