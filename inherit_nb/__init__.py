@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/core/00_package.ipynb #3e4e4e5a
+# %% ../nbs/core/00_package.ipynb #6102bce8
 from importlib import import_module
 from typing import Any
 
@@ -30,6 +30,8 @@ _HOMES = {
     "stats.inference": ["equivalence", "holm", "seeds_needed"],
     "lattice.extensions.trace": ["trace", "lives", "audit"],
     "lattice.extensions.genealogy": ["phylogeny"],
+    "analysis.robustness": ["robustness"],
+    "analysis.methods": ["methods"],
     "study.model_files": ["load_model"],
     "analysis.explore": ["explore"],
     "analysis.for_papers": ["effect_frame", "effect_latex"],

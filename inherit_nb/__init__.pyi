@@ -31,6 +31,8 @@ from .lattice.extensions.trace import trace as trace
 from .lattice.extensions.trace import lives as lives
 from .lattice.extensions.trace import audit as audit
 from .lattice.extensions.genealogy import phylogeny as phylogeny
+from .analysis.robustness import robustness as robustness
+from .analysis.methods import methods as methods
 from .study.model_files import load_model as load_model
 from .analysis.explore import explore as explore
 from .analysis.for_papers import effect_frame as effect_frame
@@ -38,4 +40,4 @@ from .analysis.for_papers import effect_latex as effect_latex
 
 __version__: str
 _HOME: dict[str, str]
-__all__ = ['Condition', 'Forage', 'Guild', 'InputError', 'Lattice', 'RunError', 'Variable', 'around', 'audit', 'cases', 'conditions', 'contrast', 'effect_frame', 'effect_latex', 'endpoints', 'equivalence', 'explore', 'grid', 'growth_when_rare', 'holm', 'interaction', 'lives', 'load', 'load_model', 'merge', 'phylogeny', 'price', 'sample', 'save', 'seeds_needed', 'select', 'simulate', 'tidy', 'trace', 'verify']
+__all__ = ['Condition', 'Forage', 'Guild', 'InputError', 'Lattice', 'RunError', 'Variable', 'around', 'audit', 'cases', 'conditions', 'contrast', 'effect_frame', 'effect_latex', 'endpoints', 'equivalence', 'explore', 'grid', 'growth_when_rare', 'holm', 'interaction', 'lives', 'load', 'load_model', 'merge', 'methods', 'phylogeny', 'price', 'robustness', 'sample', 'save', 'seeds_needed', 'select', 'simulate', 'tidy', 'trace', 'verify']

@@ -31,9 +31,9 @@ def read(tmp_path, text, base=None, encoding="utf-8"):
         PLAIN.replace("label,direction,child_share", " Label , DIRECTION,Child share"),
         "\n,,,,\n" + PLAIN.replace("\n", ",,\n\n ,,\n"),
         PLAIN.replace("512", "512.0").replace("0.35,,", "35%,NA,None"),
-        PLAIN.replace("0.35,,", "0.35").replace('"[0, 500]"', '"0, 500"'),
+        PLAIN.replace('"[0, 500]"', '"0, 500"'),
         "sep=;\nlabel;direction;child_share;quota;releases\nNA;directed;0,35;;\nÜn;rotated;0,5;512,0;0, 500\n",
-        "label\tdirection\tchild_share\tquota\treleases\nNA\tdirected\t3.5E-01\nÜn\trotated\t.5\t512\t(0, 500)",
+        "label\tdirection\tchild_share\tquota\treleases\nNA\tdirected\t3.5E-01\t\t\nÜn\trotated\t.5\t512\t(0, 500)",
         '"",' + PLAIN.replace("\nNA", "\n1,NA").replace("\nÜn", "\n2,Ün"),
     ],
 )
@@ -47,7 +47,7 @@ def test_one_table_however_it_is_saved(text, tmp_path):
         ("", "empty"),
         ("quota\n", "rows under the headers"),
         ("qouta\n5", "column 1.*did you mean 'quota'"),
-        ("My cases\nquota\n5", "no title.*'My cases'"),
+        ("My cases\nqouta,size\n5,8", "did you mean 'quota'"),
         ("quota,size,Quota\n5,8,6", "columns 1 and 3 both give quota"),
         ("label,quota\na,5\n\na,6", "row 2 and row 4 are both labelled 'a'"),
         ("quota\n5\n5.0", "row 2 and row 3 are both labelled 'quota=5'"),
@@ -140,7 +140,7 @@ def test_rounding_keeps_a_value_in_its_place(low, factor, place, logarithmic):
         (8, {"bins": (8, 4)}, "low end must be below"),
         (8, {"bins": (4.5, 8)}, "must be whole"),
         (8, {"bins": (4, np.inf)}, "expected .low, high."),
-        (8, {"direction": ["directed", "rotated"]}, "expected .low, high."),
+        (8, {"direction": "rotated"}, "expected .low, high."),
         (8, {"bin": (4, 8)}, "did you mean 'bins'"),
         (8, {"bins": (4, 8), "method": "halton"}, "unknown method"),
         (8, {"bins": (4, 8), "seed": None}, "seed: expected"),
@@ -161,3 +161,46 @@ def test_noise_does_not_pass_for_interactions(shared):
     np.testing.assert_allclose(found.first.estimate, [0.8, 0.2, 0], atol=0.05)
     np.testing.assert_allclose(found.total.estimate, [0.8, 0.2, 0], atol=0.03)
     assert found.seeds.estimate == pytest.approx((1 / 3) / (1 / 3 + 5 / 12), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"","quota","direction"\n"4",128,"rotated"\n"9",512,"directed"\n',  # R's write.csv, after filtering
+        '"quota" "direction"\n"4" 128 "rotated"\n"9" 512 "directed"\n',  # and its write.table
+        "Quota sweep, first try\n\nquota;direction\n128;rotated\n512;directed\n",
+        "quota   direction\n  128   rotated \n  512   directed\n",
+    ],
+)
+def test_ordinary_files_are_read(text, tmp_path):
+    (tmp_path / "cases.csv").write_text(text)
+    expected = [Lattice(quota=128, direction="rotated"), Lattice(quota=512)]
+    assert list(cases(Lattice(), tmp_path / "cases.csv").values()) == expected
+
+
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        ("label;introduce\na;{1.000: {b: 0.1}}\n", "decimals or thousands"),
+        ("label;switching\na;{duration: 2.000, fields: {regrowth: 0.1}}\n", "decimals or thousands"),
+        ('quota,releases\n9,"[1.000, 2.000]"\n', "decimals or thousands"),
+        ("label,regrowth,quota\na,0.05\n", "row 2 has 2 of the 3 cells"),
+    ],
+)
+def test_ambiguous_files_are_refused(text, words, tmp_path):
+    (tmp_path / "cases.csv").write_text(text)
+    with pytest.raises(InputError, match=words):
+        cases(Lattice(types={"a": {}, "b": {}}), tmp_path / "cases.csv")
+
+
+def test_an_empty_part_is_unset():
+    table = pd.DataFrame({"evolve.writeback": ["NA", 0.1]})
+    found = cases(Lattice(evolve={"writeback": 0.05}), table).values()
+    assert [dict(condition.evolve) for condition in found] == [{}, {"writeback": 0.1}]
+
+
+def test_a_sample_of_levels():
+    design = sample(Lattice(), 8, direction=["directed", "rotated"], bins={"levels": [4, 16]})
+    assert sorted((c.direction, c.bins) for c in design.values()) == sorted(
+        [(d, b) for d in ("directed", "rotated") for b in (4, 16)] * 2
+    )

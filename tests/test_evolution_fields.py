@@ -75,7 +75,7 @@ REFUSED = [
     ({**TWO, "introduce": {5: {"a": 0.1}, "5": {"a": 0.1}}}, "5 is listed twice"),
     ({**TWO, "introduce": {5: {"a": 0.6, "b": 0.6}}}, "at most 1"),
     ({**TWO, "introduce": {5: {}}}, "at least one type"),
-    ({"evolve": {"mutation": 0.1}}, "unknown trait 'mutation'"),
+    ({"evolve": {"regrowth": 0.1}}, "unknown trait 'regrowth'"),
     ({"evolve": {"marker": -0.1}}, "evolve: marker"),
     ({"evolve": {"writeback": 0.1}, "step_norm": 0.1}, "cannot evolve under step_norm"),
     ({"evolve": {"writeback": 0.1}, "types": {"a": {"step_norm": 0.1}}}, "types: a: writeback cannot evolve"),
@@ -93,7 +93,7 @@ REFUSED = [
     ({"switching": {"duration": 0, "fields": {"regrowth": 0}}}, "switching: duration"),
     ({"switching": {"period": 5, "fields": {"regrowth": 0}}}, "unknown field 'period'"),
     (switching(), "at least one field"),
-    (switching(reset_inherited=True), "reset_inherited cannot be set here"),
+    (switching(reset_inherited=True), "unknown field 'reset_inherited'"),
     (switching(regrowth=2), "switching: fields: regrowth"),
     ({**switching(regrowth=0), "changes": {9: {"regrowth": 0.1}}}, "in both changes and switching"),
     (
@@ -101,7 +101,7 @@ REFUSED = [
         "sweep 9: switching: step_norm and norm_cap",
     ),
     ({"landscape": np.ones((32, 16))}, "landscape must be 32 × 32"),
-    ({"landscape": np.ones(1024)}, "size × size array"),
+    ({"landscape": np.ones(1024)}, "rows and columns"),
     ({"landscape": [[1, 2], [3]]}, "all of one length"),
     ({"landscape": np.full((32, 32), np.nan)}, "got nan at [0, 0]"),
     ({"neighbourhood": "hex"}, "neighbourhood"),
@@ -186,6 +186,7 @@ def test_a_cube_has_only_the_variables_that_its_design_uses(cube):
         "age",
         "rich",
         "poor",
+        *("converted", "switched", "harvest_cost_in_force"),
     }
     assert set(cube) - set(bare) == further and set(bare) == set(Lattice.variables)
     assert "type" not in bare.dims and "fixed" not in endpoints(bare)
@@ -284,16 +285,18 @@ def test_stopping_at_fixation_keeps_the_fate_of_each_type():
 
 
 @pytest.mark.parametrize("stop", [None, "fixed"])
-def test_extinction_is_the_loss_of_every_type(stop):
-    doomed = CONTEST.replace(changes={300: {"mortality": 1}}, introduce={300: {"b": 0.5}}, stop=stop)
+def test_extinction_decides_no_contest(stop):
+    doomed = CONTEST.replace(changes={300: {"mortality": 1}}, introduce={300: {"b": 0.5, "c": 0}}, stop=stop)
     cube = simulate({"doomed": doomed}, range(3), **QUIET)
     ends = endpoints(cube).squeeze("condition")
-    assert ends.lost.all() and not ends.fixed.any() and (ends.final_share == 0).all()
-    assert (ends.loss_time == [350, 350, 0]).all() and (ends.fixation_time == ends.cap).all()
+    assert ends.lost.sel(type="c").isnull().all()
+    lived = ends.sel(type=["a", "b"])
+    assert not lived.lost.any() and not lived.fixed.any() and (lived.final_share == [1, 0]).all()
+    assert (lived.loss_time == ends.cap).all() and (lived.fixation_time == ends.cap).all()
     assert cube.type_share.sel(time=slice(350, None)).isnull().all()
 
 
 def test_stopping_once_established_leaves_the_contest_open():
-    c = CONTEST.replace(mortality=0, stop="established")
+    c = CONTEST.replace(mortality=0, stop="established", start_shares={"a": 0.5, "c": 0.5})
     ends = endpoints(simulate({"full": c}, [0], **QUIET))
     assert ends.established.all() and all(ends[name].isnull().all() for name in FATES)

@@ -1,7 +1,7 @@
 """Evolution on the lattice against an independent C++ trial, and against the neutral law.
 
-The trial has its own random numbers, so distributions are compared. Each of its 12 means gets a Welch
-test at 1% / 12, so a correct model fails by chance for under 1% of sets of seeds.
+The trial has its own random numbers, so distributions are compared. Each of its means gets a Welch
+test at 1% over their number, so a correct model fails by chance for under 1% of sets of seeds.
 """
 
 import json
@@ -15,6 +15,7 @@ from inherit_nb import Lattice, endpoints, simulate
 
 pytestmark = pytest.mark.slow
 CASES = json.loads(Path(__file__).with_name("evolution-trial.json").read_text(encoding="utf-8"))["cases"]
+CASES += json.loads(Path(__file__).with_name("populations-trial.json").read_text(encoding="utf-8"))
 LEVEL = 0.01 / sum(len(case) - 1 for case in CASES)
 
 
@@ -36,7 +37,7 @@ def departures(case, **wrong):
     return found
 
 
-@pytest.mark.parametrize("case", CASES, ids=["types", "introduction", "trait", "cost and switching"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: " ".join(case["fields"]))
 def test_we_agree_with_the_trial(case):
     assert not departures(case)
 
@@ -47,8 +48,9 @@ def test_we_agree_with_the_trial(case):
         (0, {"types": {"a": {"writeback": 0, "mutation": 0.025}, "b": {"mutation": 0.025}}}, "auc"),
         (2, {"evolve": {"writeback": 0.05 / 2**0.5}}, "final_writeback"),
         (3, {"writeback_cost": 0}, "final_writeback"),
+        (6, {"start_from": {"size": 16, "sweeps": 4000}}, "final_share_b"),
     ],
-    ids=["mutation leaks between types", "a trait mutates too little", "no cost"],
+    ids=["mutation leaks between types", "a trait mutates too little", "no cost", "a short warm-up"],
 )
 def test_a_wrong_rule_is_noticed(case, wrong, figure):
     assert figure in departures(CASES[case], **wrong)

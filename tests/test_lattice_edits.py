@@ -1,110 +1,137 @@
-"An edit to the lattice's rules reaches the fast engine, or is refused. Each is made in a copy of the package."
+"An edit to the lattice's rules reaches the default engine. Each is made in a copy of the package."
 
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 
 import nbformat
 import pytest
-from conftest import ROOT, edit, python
+from conftest import ROOT, edit
 
-pytestmark = pytest.mark.slow
+from inherit_nb.core.kernel import CHECKED
+from tools import check_engines
+
+PLAIN = "Using the plain engine"
+
+
+def test_the_list_of_checked_code_is_not_stale():
+    advice = "make the same edit in the fast engine, and then run `python -m tools.check_engines`"
+    assert CHECKED.read_text(encoding="utf-8") == check_engines.text(), advice
+
+
+@pytest.fixture
+def copy(package_copy):
+    (package_copy / "data").mkdir()
+    shutil.copy(CHECKED, package_copy / "data")
+    return package_copy
 
 
 def in_copy(code, copy):
-    return python(code, copy, NUMBA_CACHE_DIR=str(copy / "cache"), PYTHONDONTWRITEBYTECODE="1")
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"}
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=copy, env=env, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip(), done.stderr
 
 
-def add_below(path, line, new):
+def add_below(copy, module, line, new):
     "Add code below a line of a module, at the same depth."
+    path = copy / "inherit_nb" / "lattice" / f"{module}.py"
     (whole,) = [
         text for text in path.read_text(encoding="utf-8").splitlines() if text.strip().startswith(line)
     ]
     depth = whole[: -len(whole.lstrip())]
-    edit(path, whole, "\n".join([whole, *(depth + text for text in new.splitlines())]))
+    edit(path, whole + "\n", "\n".join([whole, *(depth + text for text in new.splitlines()), ""]))
 
 
-def test_the_guides_worked_edit(package_copy):
+def worked_edit(copy, title, modules):
+    "Make one of the guide's edits, and check that its example prints what the guide shows."
     guide = "\n".join(cell.source for cell in nbformat.read(ROOT / "nbs/guide/develop.ipynb", 4).cells)
+    section = guide.partition(f"### {title}\n")[2].partition("\n### ")[0]
     for module, (line, new) in zip(
-        ["parameters", "ecology"], re.findall(r"```diff\n (.*)\n\+(.*)\n```", guide), strict=True
+        modules, re.findall(r"```diff\n (.*)\n((?:\+.*\n)+)```", section), strict=True
     ):
-        add_below(package_copy / f"inherit_nb/lattice/{module}.py", line.strip(), new.strip())
-    code, shown = re.search(r"```python\n(.*?)```\n\n```text\n(.*?)\n```", guide, re.DOTALL).groups()
-    assert in_copy(code, package_copy) == shown
-    births = (
-        "[int(Lattice(sweeps=1000, living_cost=0.02, engine=e).run(0)['births']) for e in ('fast', 'plain')]"
-    )
-    assert in_copy(f"from inherit_nb import Lattice; print({births})", package_copy) == "[129, 129]"
+        depth = len(line) - len(line.lstrip())
+        add_below(copy, module, line.strip(), "\n".join(text[1 + depth :] for text in new.splitlines()))
+    code, shown = re.search(r"```python\n(.*?)```\n\n```text\n(.*?)\n```", section, re.DOTALL).groups()
+    printed, notices = in_copy(code, copy)
+    assert printed == shown
+    return notices
 
 
+BOTH = """
+import json
+from inherit_nb import Lattice
+def both(**fields):
+    runs = [Lattice(size=16, sweeps=1000, quota=100, engine=e, **fields).run(0) for e in ("fast", "plain")]
+    return [[run["births"].item(), run["background_deaths"].item(), run["norm_sum"].item()] for run in runs]
+"""
 # Each edit hides behind a new field that is off by default: field → (module, the line above it, the edit).
-REACHING = {
+SHARED = {
     "crowding": ("ecology", "after, left = act(", "after -= c.crowding * (8 - vacancies)"),
     "frailty": ("ecology", "died_by_chance = fate", "died_by_chance |= treated and fate < c.frailty"),
     "numbness": ("ecology", "resource_bin = least(", "resource_bin = 0.0 if c.numbness else resource_bin"),
-    "dowry": ("visit", "world.energy[child] = c.child_share", "world.energy[child] += c.dowry"),
-    "drought": ("sweeps", "regrow(c, world.resource", "world.resource[t % 100] *= 1 - c.drought"),
-    "rot": ("world", "resource[site] = least(", "resource[site] *= 1 - c.rot"),
-    "forgetting": ("inheritance", "step.flat[i] = c.writeback", "step.flat[i] -= c.forgetting * g.flat[i]"),
-    "head_start": ("newborn", "copy(g, theta)", "theta[100, 1] += c.head_start"),
-}
-REFUSED = {
-    "toll": ("visit", "count_visit(world, site, state)", "world.resource[site] *= 1 - c.toll"),
-    "late_toll": (
-        "visit",
-        "count_visit(world, site, state)",
-        "world.resource[site] *= 1 - c.late_toll * world.treated[site]",
+    "levy": ("ecology", "birth = (action == DIVIDE)", "after -= c.levy * c.writeback * (1 + me.type)"),
+    "drought": (
+        "extensions/schedule",
+        "regrow(constants_from",
+        "world.resource[7] *= 1 - constants_from(by_type[0]).drought",
     ),
-    "trampling": (
-        "visit",
-        "world.events[BIRTHS] += 1",
-        "world.resource[(child + 50) % len(world.resource)] *= 1 - c.trampling",
-    ),
-    "old_age": ("plain", "site, fate, pick, place = draw(", "fate *= 1 - c.old_age * (t > 900)"),
-    "drift": ("newborn", "ledger = h.ledger[0]", "for s in range(len(step)):\n    step[s, 0] += c.drift"),
 }
-TRIALS = """
-import json
-from inherit_nb import InputError, Lattice, simulate, trace
-base = Lattice(size=16, sweeps=1000, quota=100)
 
-def outcome(action):
-    try:
-        return repr(action())
-    except InputError as error:
-        return "refused" if 'engine="plain"' in str(error) else str(error)
 
-def by_simulate(c, **options):
-    cube = simulate({"a": c}, [0], workers=1, progress=False, **options)
-    return cube.births.item(), cube.norm_sum.item(), cube.occupancy.values.ravel().tolist()
+@pytest.mark.slow
+def test_ageing_and_other_edits_to_shared_rules_stay_fast(copy):
+    for field, (module, line, new) in SHARED.items():
+        add_below(copy, "parameters", "death_penalty: Amount", f"{field}: Amount = 0.0")
+        add_below(copy, module, line, new)
+    add_below(copy, "extensions/columns", '"birth_bonus": False,', '"harvest_size": True,')
+    assert PLAIN not in worked_edit(copy, "Mortality that rises with age", ["parameters", "ecology"])
+    rivals = {"types": {"a": {"writeback": 0.2}, "b": {}}, "start_shares": {"a": 0.5, "b": 0.5}}
+    cases = [{}, {"ageing": 1e-5}, {"evolve": {"harvest_size": 0.1}}, *({field: 0.05} for field in SHARED)]
+    printed, notices = in_copy(
+        f"{BOTH}print(json.dumps([both(**{rivals}, **case) for case in {cases}]))", copy
+    )
+    (unedited, _), *edited = json.loads(printed)
+    assert PLAIN not in notices
+    for case, (fast, plain) in zip(cases[1:], edited):
+        assert fast == plain != unedited, case
 
-def both(c):
-    return [outcome(lambda: by_simulate(c, engine=engine)) for engine in ("fast", "plain")]
 
-found = {field: both(base.replace(**{field: 0.05})) for field in FIELDS}
-found["off"] = both(base)
-found["later stage"] = both(base.replace(changes={300: {"toll": 0.05}, 310: {"toll": 0}}))
-found["leader"] = both(base.replace(leader=base.replace(toll=0.05)))
-found["no quota"] = both(base.replace(quota=None, late_toll=0.05))
-found["other ways in"] = [outcome(lambda: way(base.replace(toll=0.05), 0)) for way in (trace, Lattice.run)]
-print(json.dumps(found))
+@pytest.mark.slow
+def test_movement_and_a_late_edit_to_a_visit_use_the_plain_engine(copy):
+    add_below(copy, "parameters", "death_penalty: Amount", "lifespan: Count = 10**9")
+    edit(
+        copy / "inherit_nb/lattice/visit.py",
+        "if outcome.died_by_chance:",
+        "if outcome.died_by_chance or me.age >= c.lifespan:",
+    )
+    assert worked_edit(copy, "Movement", ["parameters", "plain", "plain"]).count(PLAIN) == 1
+    script = """
+import numpy as np
+from inherit_nb import lives, trace
+inside = trace(Lattice(size=12, sweeps=600, mobility=0.5, mutate="visited", mutation=0.001), 0, genealogy="all")
+living = lives(inside).query("death.isna()")
+assert sorted(living.site) == list(np.flatnonzero(inside.energy.notnull())) and len(living) > 0
+print(json.dumps([both(), both(lifespan=300)]))
 """
+    (unedited, _), (default, plain) = json.loads(in_copy(BOTH + script, copy)[0])
+    assert default == plain != unedited
 
 
-def test_edits_behind_new_fields(package_copy):
-    folder = package_copy / "inherit_nb/lattice"
-    for field, (module, line, new) in (REACHING | REFUSED).items():
-        add_below(folder / "parameters.py", "# Living", f"{field}: Amount = 0.0")
-        add_below(folder / f"{module}.py", line, new)
-    edit(folder / "parameters.py", "CHANGEABLE = (", 'CHANGEABLE = ("toll",')
-    found = json.loads(in_copy(f"FIELDS = {list(REACHING | REFUSED)}\n{TRIALS}", package_copy))
-    unedited, plain = found["off"]
-    assert unedited == plain != "refused"
-    for field in REACHING:
-        fast, plain = found[field]
-        assert fast == plain and plain not in (unedited, "refused"), field
-    for field in *REFUSED, "later stage", "leader":
-        fast, plain = found[field]
-        assert fast == "refused" and plain not in (unedited, "refused"), field
-    assert found["no quota"][0] == found["no quota"][1] != "refused"
-    assert found["other ways in"] == ["refused", "refused"]
+def test_a_kernel_that_was_not_restarted_is_refused(copy):
+    script = """
+import pathlib
+from inherit_nb import InputError, Lattice, simulate
+file = pathlib.Path("inherit_nb/lattice/ecology.py")
+file.write_text(file.read_text(encoding="utf-8").replace("eta * (r - value)", "eta * r"), encoding="utf-8")
+try:
+    simulate({"a": Lattice()}, [0])
+except InputError as error:
+    print(error)
+"""
+    assert "Restart" in in_copy(script, copy)[0]

@@ -4,17 +4,16 @@ import numpy as np
 from conftest import ROOT, python
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from lattice_runs import Watched, difference
 
 from inherit_nb import Lattice
 from inherit_nb.lattice.controls import DIRECTIONS
-from inherit_nb.lattice.fast.agreement import difference
 from inherit_nb.lattice.model import result
 from inherit_nb.lattice.parameters import Q
-from inherit_nb.lattice.simulation import Simulation
 
 
 def assert_engines_agree(c, seed):
-    fast, plain = (Simulation(c.replace(engine=e), seed, True, seed % 2 == 1) for e in ("fast", "plain"))
+    fast, plain = (Watched(c.replace(engine=e), seed, seed % 2 == 1) for e in ("fast", "plain"))
     for run in fast, plain:
         run.advance(c.sweeps)
     assert difference(fast, plain) is None
@@ -29,7 +28,7 @@ def one_of(*choices):
 PARTS = st.tuples(
     one_of(*({"size": size} for size in (16, 3, 4, 7, 23))),
     one_of({}, {"bins": 1}, {"bins": 5, "max_energy": 3.3}, {"mortality": 0.02}, {"child_share": 0.65}),
-    one_of(*({"direction": direction} for direction in DIRECTIONS)),
+    one_of(*({"direction": direction} for direction in [*DIRECTIONS, "signed"])),
     one_of({}, {"step_norm": Q}, {"norm_cap": 0.05}, {"writeback": 0.25}, {"writeback": 0}),
     one_of({}, {"bounds": (-0.1, 0.15)}, {"mutation": 0.01}, {"mutation": 0.01, "mutate": "visited"}),
     one_of({}, {"cutoff": 90}, {"quota": 9}, {"quota": 20, "releases": [0, 100]}),

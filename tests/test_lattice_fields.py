@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from lattice_runs import Watched
 from numpy.linalg import norm
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
 
 from inherit_nb import Lattice
 from inherit_nb.lattice.parameters import CHANGEABLE
-from inherit_nb.lattice.simulation import Simulation
 
 TESTED = set()
 BASE = {"size": 12, "sweeps": 400, "sample_every": 1, "start_occupancy": 0.5}
@@ -22,7 +22,7 @@ def means(*fields):
 
 
 def run(until=None, seed=0, **fields):
-    simulation = Simulation(Lattice(**BASE | fields), seed, log=True, count_visits=True)
+    simulation = Watched(Lattice(**BASE | fields), seed, count_visits=True)
     simulation.advance(simulation.condition.sweeps if until is None else until)
     return simulation
 
@@ -36,7 +36,7 @@ def visited_once(action, **fields):
     "The energy, resource and learned value on a site that has had one visit, at which it took this action."
     simulation = run(1, **STILL | fields)
     world = simulation.world
-    site = np.flatnonzero((world.visits.sum(1) == 1) & world.learned[:, :, action].any(1))[0]
+    site = np.flatnonzero((simulation.extra.visits.sum(1) == 1) & world.learned[:, :, action].any(1))[0]
     return world.energy[site], world.resource[site], world.learned[site].sum()
 
 
@@ -49,7 +49,7 @@ def test_the_start():
 
 @means("sweeps", "sample_every")
 def test_the_length_of_a_run_and_its_samples():
-    assert run(**STILL, sweeps=7, start_energy=4).world.all_visits.sum() == 7 * 144
+    assert run(**STILL, sweeps=7, start_energy=4).extra.all_visits.sum() == 7 * 144
     assert_array_equal(run(sample_every=50).samples, run().samples[::50])
 
 
@@ -60,9 +60,9 @@ def test_regrowth():
 
 @means("mortality")
 def test_mortality_is_a_chance_at_each_visit():
-    world = run(5, size=40, start_occupancy=1, mortality=0.1).world
-    deaths = world.events[2]
-    assert deaths / (deaths + world.all_visits.sum()) == approx(0.1, abs=0.015)
+    simulation = run(5, size=40, start_occupancy=1, mortality=0.1)
+    deaths = simulation.world.counts[2]
+    assert deaths / (deaths + simulation.extra.all_visits.sum()) == approx(0.1, abs=0.015)
 
 
 @means("rest_cost", "harvest_cost", "divide_cost", "harvest_size", "max_energy", "learning_rate")
@@ -84,19 +84,19 @@ def test_starving_is_punished():
 @means("child_share", "birth_bonus", "birth_threshold")
 def test_a_birth():
     rich = {"size": 40, "start_occupancy": 0.1, "start_energy": 3, "mortality": 0, "writeback": 0}
-    world = run(1, **rich, child_share=0.25, birth_bonus=5).world
-    visits, alive = world.visits.sum(1), world.energy > 0
+    world = (simulation := run(1, **rich, child_share=0.25, birth_bonus=5)).world
+    visits, alive = simulation.extra.visits.sum(1), world.energy > 0
     parents = (visits == 1) & (world.learned[:, :, 2].max(1) > 0) & alive
     assert parents.any() and world.energy[parents] == approx(0.75 * 2.88)
     assert world.learned[parents].max(axis=(1, 2)) == approx(0.2 * (5 - 0.12))
     assert np.isclose(world.energy[(visits == 0) & alive], 0.25 * 2.88).any()
-    births = [run(1, **rich, harvest_size=0, birth_threshold=x).world.events[1] for x in (2.87, 2.89)]
+    births = [run(1, **rich, harvest_size=0, birth_threshold=x).world.counts[1] for x in (2.87, 2.89)]
     assert births[0] > births[1] == 0
 
 
 @means("bins")
 def test_bins_divide_energy_and_resource():
-    visits = run(1, **STILL, bins=5, start_resource=0.5, regrowth=0).world.all_visits.reshape(2, 5, 5)
+    visits = run(1, **STILL, bins=5, start_resource=0.5, regrowth=0).extra.all_visits.reshape(2, 5, 5)
     assert np.unravel_index(visits.argmax(), visits.shape) == (1, 1, 2)
 
 
@@ -203,7 +203,9 @@ def test_a_change_acts_as_the_field_does(field):
     "Nothing that is random is used up in sweep 0, so a change at sweep 1 must do what the field does."
     base, new = BASE | {"mutation": 0.01, "start_energy": 1}, {field: LATER[field]}
     changed, restarted = run(1, **base, changes={1: new}), run(0, **base | new)
-    for ours, theirs in zip(restarted.world, changed.world):
+    for ours, theirs in zip(
+        [*restarted.world, restarted.extra.visits], [*changed.world, changed.extra.visits]
+    ):
         ours[:] = theirs
     restarted.t, restarted.samples = 1, changed.samples.copy()
     for simulation in changed, restarted:
@@ -291,7 +293,7 @@ def test_a_birth_follows_the_parents_type():
 
 
 def living_types(simulation):
-    return simulation.world.type[simulation.world.energy > 0]
+    return simulation.column("type")[simulation.world.energy > 0]
 
 
 @means("introduce")
@@ -307,7 +309,7 @@ def test_traits_mutate_at_birth():
     evolve = {"writeback": 0.05, "marker": 0.1, "learning_rate": 0.01}
     simulation, found = run(1, **rich, evolve=evolve), measured(**rich, sweeps=1, evolve=evolve)
     for trait, start in {"writeback": 0.5, "marker": 0.5, "learning_rate": 0.2}.items():
-        values = getattr(simulation.world, trait)[simulation.world.energy > 0]
+        values = simulation.column(trait)[simulation.world.energy > 0]
         assert np.sqrt(np.mean((values[values != start] - start) ** 2)) == approx(evolve[trait], rel=0.3)
         assert found[f"mean_{trait}"] == approx([start, values.mean()])
         assert found[f"sd_{trait}"] == approx([0, values.std()])
@@ -365,6 +367,44 @@ def test_a_users_choice_and_update():
     rules = {"choose": lambda rest, harvest, divide, u: 1, "learn": lambda value, reward, rate: reward + rate}
     assert visited_once(1, **rules) == approx((1.92, 0.5, 0.42 + 0.2))
     assert set(measured(**STILL, **rules, sweeps=5, record="harvest_share")["harvest_share"][1:]) == {1}
+
+
+@means("start_value")
+def test_a_start_value_fills_both_tables():
+    table = np.arange(384.0).reshape(128, 3)
+    for name in "inherited", "learned":
+        assert (living(run(0, start_value=-0.04), name) == -0.04).all()
+        assert (living(run(0, start_value=table), name) == table).all()
+
+
+@means("start_from", "start_with", "start_seed")
+def test_a_start_carries_over_the_world_or_only_the_tables():
+    earlier = run(seed=3, quota=9, newborn="erase")
+    fields = {"start_from": earlier.condition, "start_seed": 3, "start_occupancy": 0.25}
+    whole, garden = run(0, **fields), run(0, **fields, start_with="tables", size=20)
+    for name in "energy", "resource", "inherited", "vacancies":
+        assert_array_equal(getattr(whole.world, name), getattr(earlier.world, name))
+    assert_array_equal(living(whole, "learned"), living(earlier, "learned"))
+    assert_array_equal(whole.column("born"), earlier.column("born") - 400)
+    assert whole.ledger["updates"] == 0 and not whole.world.treated.any() and earlier.world.treated.any()
+    assert_array_equal(living(garden, "learned"), living(garden, "inherited"))
+    donors = {table.tobytes() for table in living(earlier, "inherited")}
+    assert len({table.tobytes() for table in living(garden, "inherited")} & donors) > 1
+    assert {table.tobytes() for table in living(garden, "inherited")} <= donors
+    assert set(garden.world.energy) == {0, 1.5}
+
+
+@means("environment")
+def test_a_wandering_field_is_a_change_at_every_sweep():
+    wandering = {"harvest_cost": {"sd": 0.1, "duration": 5}}
+    path = measured(environment=wandering)["harvest_cost_in_force"]
+    assert path.min() == 0 and len(set(path)) > 200  # clipped to the field's range
+    changes = {t: {"harvest_cost": path[t]} for t in range(1, 400)}
+    expected = run(30, harvest_cost=path[0], changes=changes).world.energy
+    assert_array_equal(run(30, environment=wandering).world.energy, expected)
+    assert_array_equal(
+        run(30, environment={"harvest_cost": lambda sweeps, rng: path[:sweeps]}).world.energy, expected
+    )
 
 
 @pytest.mark.slow  # so that it does not get in the way of trying out a new field

@@ -14,12 +14,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from inherit_nb import InputError, Lattice, trace
 from inherit_nb.lattice.controls import DIRECTIONS
 from inherit_nb.lattice.extensions.own_rules import RULE_SIGNATURE
-from inherit_nb.lattice.extensions.space import regrow
 from inherit_nb.lattice.fast.constants import constants
-from inherit_nb.lattice.newborn import heredity, inherit
+from inherit_nb.lattice.newborn import begin_life, heredity, may_update, update
 from inherit_nb.lattice.simulation import Simulation
-from inherit_nb.lattice.visit import visit
-from inherit_nb.lattice.world import found
+from inherit_nb.lattice.visit import decide, visit
+from inherit_nb.lattice.world import new_world, regrown
 
 pytestmark = pytest.mark.filterwarnings("ignore::numba.core.errors.NumbaExperimentalFeatureWarning")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=50)
@@ -41,14 +40,16 @@ def test_each_direction_keeps_what_it_claims_to(step, seed):
 
 def test_energy_enters_by_regrowth_and_leaves_by_costs_overflow_and_death():
     condition, rng = Lattice(size=5, start_occupancy=0.8, mortality=0.004), np.random.default_rng(3)
-    world, c = found(condition, rng), constants(condition)
+    world, c = new_world(condition, rng), constants(condition)
     stock = world.energy.sum() + world.resource.sum()
     for _ in range(300):
         stock += np.minimum(0.06, 1 - world.resource).sum()
-        regrow(c, world.resource, world.landscape)
+        world.resource[:] = [regrown(R, c.regrowth) for R in world.resource]
         for site, (fate, pick, place) in zip(rng.integers(25, size=25), rng.random((25, 3))):
             E, R, before = world.energy[site], world.resource[site], world.learned[site].copy()
-            child = visit(world, c, site, fate, pick, place)
+            if E == 0:
+                continue
+            _, child = visit(world, c, None, site, *decide(world, c, site, fate, pick), fate, place)
             if E > 0 and fate < c.mortality:
                 stock -= E
             elif E > 0:
@@ -58,8 +59,8 @@ def test_energy_enters_by_regrowth_and_leaves_by_costs_overflow_and_death():
                 stock -= min(cost, gross) + max(0, gross - cost - 4)
             if child >= 0:
                 world.learned[child] = world.learned[site]
-    founders, births, background, starved = world.events
-    assert min(world.events) > 0
+    founders, births, background, starved = world.counts
+    assert min(world.counts) > 0
     assert world.energy.sum() + world.resource.sum() == pytest.approx(stock, abs=1e-9)
     assert np.count_nonzero(world.energy) == founders + births - background - starved
 
@@ -67,15 +68,26 @@ def test_energy_enters_by_regrowth_and_leaves_by_costs_overflow_and_death():
 def birth(lesson=(0.3, -0.4, 0), allowed=1, seed=0, **fields):
     "The step and the ledger of one birth, from a parent that was born with 0.1 everywhere."
     c, rng = Lattice(size=3, **fields), np.random.default_rng(seed)
-    world, h = found(c, rng), heredity(c, seed)
-    world.inherited[:2] = world.learned[0] = 0.1
-    world.learned[0, 0] += lesson
-    arguments = world, constants(c), h, DIRECTIONS[c.direction], 0, 1, 6, allowed
-    # Declaring the direction by its type, as the engines do, finds `inherit` already compiled.
-    kinds = tuple(
-        numba.types.FunctionType(RULE_SIGNATURE) if callable(a) else numba.typeof(a) for a in arguments
-    )
-    inherit.twin.compile(kinds)(*arguments)
+    world, h, numbers = new_world(c, rng), heredity(c, rng, rng), constants(c)
+    world.inherited[1] = 0.1
+    h.step[0] = lesson
+    if may_update(numbers, h, allowed):
+        arguments = (
+            numbers,
+            h,
+            DIRECTIONS[c.direction],
+            world.inherited[1, :128],
+            h.step,
+            numbers.step_norm,
+            32,
+            6,
+        )
+        # Declaring the direction by its type, as the engines do, compiles `update` only once.
+        kinds = [
+            numba.types.FunctionType(RULE_SIGNATURE) if callable(a) else numba.typeof(a) for a in arguments
+        ]
+        update.twin.compile(tuple(kinds))(*arguments)
+    begin_life(world, numbers, h, 1)
     return world.inherited[1, :128] - 0.1, h.ledger[0]
 
 
@@ -161,14 +173,14 @@ LONG = {"sweeps": 10**9, "sample_every": 10**8}
     ],
 )
 def test_a_trace_that_cannot_fit_is_refused_before_it_starts(fields, snapshots, words, monkeypatch):
-    monkeypatch.setattr("inherit_nb.lattice.trace.free_memory", lambda: 4 * 10**9)
-    monkeypatch.setattr("inherit_nb.lattice.trace.MeasuredRun", None)
+    monkeypatch.setattr("inherit_nb.lattice.extensions.trace.free_memory", lambda: 4 * 10**9)
+    monkeypatch.setattr("inherit_nb.lattice.extensions.trace.Simulation", None)
     with pytest.raises(InputError, match=words):
         trace(Lattice(**fields), 0, snapshots)
 
 
 def test_a_trace_stops_if_its_updates_outgrow_the_estimate(monkeypatch):
     c = Lattice(size=16, mortality=0, sweeps=2000)
-    monkeypatch.setattr("inherit_nb.lattice.trace.free_memory", lambda: c.memory() + 27_000)
+    monkeypatch.setattr("inherit_nb.lattice.extensions.trace.free_memory", lambda: c.memory() + 27_000)
     with pytest.raises(InputError, match="has filled the memory"):
         trace(c, 0, tables=False)

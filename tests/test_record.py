@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from inherit_nb import InputError, Lattice, RunError, audit
 from inherit_nb.core.freezing import content_digest
 from inherit_nb.lattice.extensions.records import BUILT_IN, EARLY_LIFE
-from inherit_nb.lattice.measured_run import MeasuredRun
+from inherit_nb.lattice.simulation import Simulation
 
 BASE = Lattice(size=8, sweeps=300, sample_every=30, start_occupancy=0.5, mortality=0.005)
 
@@ -33,10 +33,10 @@ def test_recording_changes_no_history_and_both_engines_record_the_same():
 
 def test_other_pauses_change_no_measurement():
     c = BASE.replace(record=list(BUILT_IN))
-    paused, whole = MeasuredRun(c, 1), c.run(1)
+    paused, whole = Simulation(c, 1), c.run(1)
     for t in 0, 7, 30, 30, 31, 100, 999:
         paused.advance(t)
-    assert_equal(paused.measured, {name: whole[name] for name in BUILT_IN})
+    assert_equal(paused.recorder.measured, {name: whole[name] for name in BUILT_IN})
 
 
 def test_age_and_energy_where_nobody_is_born_or_dies():

@@ -158,7 +158,7 @@ def test_memory_does_not_grow_with_births():
 
 def test_a_genealogy_that_fills_the_memory_is_stopped(monkeypatch):
     c = Lattice(size=16, sweeps=4000, quota=200)
-    monkeypatch.setattr("inherit_nb.lattice.trace.free_memory", lambda: c.memory() + 60_000)
+    monkeypatch.setattr("inherit_nb.lattice.extensions.trace.free_memory", lambda: c.memory() + 60_000)
     with pytest.raises(InputError, match="genealogy has filled the memory"):
         trace(c, 0, tables=False, genealogy="all")
 

@@ -7,7 +7,7 @@ __all__ = ['panels', 'plot_curves', 'plot_occupancy', 'plot_incidence', 'plot_ou
            'plot_heat_map', 'plot_sensitivity', 'plot_dose', 'plot_shares', 'plot_traits', 'plot_distribution',
            'groups', 'series']
 
-# %% ../../nbs/analysis/07_plots.ipynb #88ddd73e
+# %% ../../nbs/analysis/07_plots.ipynb #03f568cb
 import math
 import textwrap
 from collections.abc import Callable, Mapping
@@ -22,6 +22,7 @@ from .comparisons import plot_effects, plot_outcomes, plot_runs  # noqa: F401
 from .curves import plot_curves, plot_incidence, plot_occupancy  # noqa: F401
 from .evolution import plot_distribution, plot_shares, plot_traits  # noqa: F401
 from .legibility import entries
+from .selection import plot_invasibility, plot_price  # noqa: F401
 from .style import groups, literal, series  # noqa: F401
 from .surfaces import plot_dose, plot_heat_map, plot_sensitivity  # noqa: F401
 

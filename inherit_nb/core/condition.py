@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['Result', 'CUBE_NAMES', 'on_checkpoint', 'Chance', 'Amount', 'Positive', 'Count', 'EMPTY', 'Variable', 'Frozen',
            'origins_of', 'is_ours', 'Condition', 'checkpoint', 'field', 'FrozenDict', 'validator_of',
-           'field_validator_of', 'limits_of', 'read_dictionary', 'in_order', 'name_among', 'read_fields']
+           'field_validator_of', 'limits_of', 'read_dictionary', 'in_order', 'name_among', 'read_fields', 'Table',
+           'checked_table']
 
-# %% ../../nbs/core/04_condition.ipynb #9f78ff90
+# %% ../../nbs/core/04_condition.ipynb #966ceadc
+import hashlib
 import json
 import math
 import sys
@@ -372,3 +374,26 @@ def read_fields(model: Any, allowed: Collection[str], written: Any) -> FrozenDic
         return field_validator_of(model, name)(value)
 
     return in_order(read_dictionary(written, "{field: value}", partial(name_among, model, allowed), value_of))
+
+# %% ../../nbs/core/04_condition.ipynb #01650f24
+class Table(tuple[tuple[float, ...], ...]):
+    "Rows of numbers. `np.array` makes an array of them."
+
+    def __repr__(self) -> str:
+        digest = hashlib.sha256(np.array(self, "<f8").tobytes()).hexdigest()
+        return f"<{len(self)}×{len(self[0])} {digest[:6]}>"
+
+
+def checked_table(written: Any, lowest: float) -> Table:
+    "A table, from an array or from rows of numbers."
+    try:
+        numbers = np.array(written, float)
+    except (TypeError, ValueError):
+        raise InputError(f"expected rows of numbers, all of one length (got {written!r:.80})") from None
+    if numbers.ndim != 2 or not numbers.size:
+        raise InputError(f"expected an array of rows and columns (got the shape {numbers.shape})")
+    for row, column in np.argwhere(~((numbers >= lowest) & (numbers <= 1e6))):
+        raise InputError(
+            f"numbers must be from {lowest:g} to 1e6 (got {numbers[row, column]} at [{row}, {column}])"
+        )
+    return Table(map(tuple, (numbers + 0.0).tolist()))  # adding zero turns −0.0 into 0.0

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NEXT_DOOR', 'Range', 'range_of', 'scale_of', 'unit_points', 'sample', 'numbers_in', 'Neighbourhood', 'around']
 
-# %% ../../nbs/run/03_sampling.ipynb #bb7fb689
+# %% ../../nbs/run/03_sampling.ipynb #8f017718
 import json
 import math
 from collections import Counter
@@ -62,7 +62,7 @@ def range_of(base: Condition, name: str, typed: Any) -> Range:
         raise InputError(f"{name}: it takes whole numbers, so its ends must be whole (got {low} and {high})")
     return Range(low, high, "log" in words, whole)
 
-# %% ../../nbs/run/03_sampling.ipynb #706eb702
+# %% ../../nbs/run/03_sampling.ipynb #a9f58b6c
 def scale_of(base: Condition, name: str, typed: Any) -> Callable[[float], Any]:
     "The function that turns a place from 0 to 1 into a value of a field."
     require_fields(base, [name])
@@ -73,7 +73,9 @@ def scale_of(base: Condition, name: str, typed: Any) -> Callable[[float], Any]:
         levels = list(typed["levels"])
     else:
         levels = list(typed) if isinstance(typed, list | tuple | range | np.ndarray) else []
-        if all(map(_is_finite, levels[:2])) and all(isinstance(word, str) for word in levels[2:]):
+        if all(isinstance(end, Real) and not isinstance(end, bool) for end in levels[:2]) and all(
+            isinstance(word, str) for word in levels[2:]
+        ):
             return range_of(base, name, typed).at
     if not levels:
         raise InputError(f"{name}: expected at least one level")

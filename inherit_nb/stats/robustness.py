@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VERDICTS', 'verdict_on', 'neighbours_of', 'judged', 'is_ratio', 'in_a_sentence']
 
-# %% ../../nbs/stats/08_robustness.ipynb #f2c29d4e
+# %% ../../nbs/stats/08_robustness.ipynb #0ae68c38
 import math
 from collections.abc import Callable
 from typing import Any

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CONTEST_ENDPOINTS', 'holds_from', 'ever_lived', 'type_endpoints', 'trait_endpoint', 'all_endpoints']
 
-# %% ../../../nbs/lattice/extensions/05_contests.ipynb #757c0241
+# %% ../../../nbs/lattice/extensions/05_contests.ipynb #95e8126a
 import json
 from functools import lru_cache
 from typing import Any
@@ -88,12 +88,12 @@ def _described(name: str, values: xr.Variable, known: xr.Variable, **attrs: str)
     values = values.transpose("run", "type", "condition", missing_dims="ignore")
     return xr.Variable(values.dims, values.values, attrs)
 
-# %% ../../../nbs/lattice/extensions/05_contests.ipynb #ffa6c83d
+# %% ../../../nbs/lattice/extensions/05_contests.ipynb #32b9dd15
 def type_endpoints(cube: xr.Dataset, cap: xr.Variable) -> dict[str, xr.Variable]:
     "The fate of each type in each run, up to the sweep `cap`."
     spec, time, names = (cube.variables[name].to_base_variable() for name in ("spec", "time", "type"))
     share = cube.variables["type_share"]
-    if "type" not in share.dims or ((share.sum("type") < 1 - 1e-9) & share.notnull().any("type")).any():
+    if "type" not in share.dims or (abs(share.sum("type") - 0.5) < 0.5 - 1e-9).any():
         raise InputError("a contest needs all its types; select a type from the endpoints, not from the cube")
     seen = share.notnull().any("type") & (time <= cap)  # somebody is alive
     last_seen = time.where(seen, -1).max("time")

@@ -9,7 +9,7 @@ __all__ = ['BIRTH', 'CHANCE_DEATH', 'STARVATION', 'CONVERSION', 'MOVE', 'EVENT',
            'mean_energy', 'diversity', 'action_share', 'early_reward', 'Measure', 'chosen_measure', 'measure_of',
            'checked_record', 'has_established', 'WithRecords', 'Recorder', 'with_built_in_measures']
 
-# %% ../../../nbs/lattice/extensions/06_records.ipynb #1a1705a4
+# %% ../../../nbs/lattice/extensions/06_records.ipynb #437c17e7
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -17,7 +17,15 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import PlainValidator, model_validator
 
-from ...core.condition import EMPTY, FrozenDict, Variable, field, in_order, read_dictionary
+from inherit_nb.core.condition import (
+    EMPTY,
+    FrozenDict,
+    Variable,
+    checked_table,
+    field,
+    in_order,
+    read_dictionary,
+)
 from ...core.errors import InputError, RunError, require_known
 from ...core.freezing import plain_function
 from ...core.kernel import copy, inlined, inner_kernel
@@ -194,7 +202,7 @@ def chosen_measure(entry: Any) -> Any:
     "The built-in name, or the user's function, that one item of `record` asks for."
     return entry["measure"] if isinstance(entry, Mapping) else entry
 
-# %% ../../../nbs/lattice/extensions/06_records.ipynb #53a764b7
+# %% ../../../nbs/lattice/extensions/06_records.ipynb #9e5cf195
 MEASURE = Hook(("world",), "returns one number, or what `per` says")
 
 
@@ -206,10 +214,15 @@ def measure_of(entry: Any) -> Measure:
     else:
         description = chosen.doc.splitlines()[0] if chosen.doc else f"what {chosen.name} returns"
         measure = Measure(chosen.function, "", description)
-    given = entry if isinstance(entry, Mapping) else {}
+    given = dict(entry) if isinstance(entry, Mapping) else {}
+    if weights := given.pop("weights", None):
+        whole = measure.function
+        measure = measure._replace(
+            function=lambda world: (whole(world) * weights).sum((-2, -1)), per=measure.per[:-2]
+        )
     return measure._replace(**{key: text for key, text in given.items() if key != "measure"})
 
-# %% ../../../nbs/lattice/extensions/06_records.ipynb #9adf3cd0
+# %% ../../../nbs/lattice/extensions/06_records.ipynb #758c5173
 def _name(name: Any) -> str:
     if not (isinstance(name, str) and name.isidentifier() and name[0] != "_" and len(name) <= 64):
         raise InputError(
@@ -228,7 +241,7 @@ def _measure(written: Any) -> str | OwnFunction:
 def _entry(name: str, written: Any) -> Any:
     if not isinstance(written, Mapping) or "rule" in written:  # the second is a cube's record of a function
         return _measure(written)
-    require_known("key", written, ["measure", "units", "description", "per"])
+    require_known("key", written, ["measure", "units", "description", "per", "weights"])
     if "measure" not in written:
         raise InputError("expected the key 'measure', with a built-in name or a function")
     words = {key: text for key, text in written.items() if key in ("units", "description")}
@@ -237,6 +250,10 @@ def _entry(name: str, written: Any) -> Any:
             raise InputError(f"{key}: expected one line of text (got {text!r:.80})")
     if words.get("units") == "json":
         raise InputError("units: 'json' marks text in a cube, and a measure is a number")
+    if "weights" in written:
+        if written["measure"] not in ("price", "mean_inherited"):
+            raise InputError("weights are for the measures price and mean_inherited")
+        words["weights"] = checked_table(written["weights"], -1e6)
     if per := written.get("per"):
         words["per"] = tuple(per) if isinstance(per, list | tuple) else (per,)
         require_known("dimension", words["per"], ["type", "state", "action"])
@@ -274,7 +291,7 @@ def has_established(samples: np.ndarray, sites: int) -> bool:
         streak += 1
     return streak == WINDOW
 
-# %% ../../../nbs/lattice/extensions/06_records.ipynb #1f9755a4
+# %% ../../../nbs/lattice/extensions/06_records.ipynb #ab491ad0
 class WithRecords(WithTypes):
     "What is seen of a run, and when it has been seen enough."
 
@@ -299,6 +316,12 @@ class WithRecords(WithTypes):
         for name, entry in self.record.items():
             if "type" in measure_of(entry).per and not self.types:
                 raise InputError(f"record: {name} has a value for each type, and there are no types")
+            if (
+                isinstance(entry, Mapping)
+                and "weights" in entry
+                and np.shape(entry["weights"]) != (2 * self.bins**2, 3)
+            ):
+                raise InputError(f"record: {name}: weights must be {2 * self.bins**2} × 3, to match bins")
         if self.records("price") and any("reset_inherited" in change for change in self.changes.values()):
             raise InputError(
                 "record: price cannot account for reset_inherited, which is none of its three parts"

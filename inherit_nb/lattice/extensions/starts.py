@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['start_faults', 'Fields', 'earlier_run', 'carry_over']
 
-# %% ../../../nbs/lattice/extensions/09_starts.ipynb #ad1aadfc
+# %% ../../../nbs/lattice/extensions/09_starts.ipynb #d256246b
 import threading
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal, Self
@@ -14,10 +14,10 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field, PlainValidator, model_validator
 
-from ...core.condition import Variable, field, validator_of
+from ...core.condition import Table, Variable, checked_table, field, validator_of
 from ...core.errors import InputError
 from .columns import BORN, COLUMNS, FOUNDER, HERITABLE, POSITION, TYPE
-from .space import AS_ROWS, Table, checked_table
+from .space import AS_ROWS
 from .yoking import WithYoking
 from ..world import FOUNDERS
 

@@ -6,7 +6,7 @@
 __all__ = ['SPARE', 'VACANCIES', 'TREATED', 'FIRST_VISIT', 'as_tuple', 'new_tables', 'table_of', 'new_site_bytes', 'byte_of',
            'largest_magnitude']
 
-# %% ../../../nbs/lattice/fast/02_layout.ipynb #cc4428ac
+# %% ../../../nbs/lattice/fast/02_layout.ipynb #4c0108a0
 from functools import partial
 from typing import Any
 
@@ -54,10 +54,10 @@ def largest_magnitude(table: np.ndarray) -> float:
         largest = max(largest, np.float64(abs(table.flat[i])).view(np.int64))
     return np.int64(largest).view(np.float64)
 
-# %% ../../../nbs/lattice/fast/02_layout.ipynb #990d0044
+# %% ../../../nbs/lattice/fast/02_layout.ipynb #e3cc089c
 @intrinsic(prefer_literal=True)
 def _load_tuple(typing_context: Any, row: Any, length: Any) -> Any:
-    "`tuple(row)`, for a contiguous row whose length is known when compiling."
+    "`tuple(row[:length])`, for a contiguous row and a length that is known when compiling."
     kind = numba.types.UniTuple(row.dtype, length.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -68,7 +68,7 @@ def _load_tuple(typing_context: Any, row: Any, length: Any) -> Any:
 
 
 def _plain_tuple(row: np.ndarray, length: int) -> tuple:
-    return tuple(row)
+    return tuple(row[:length])
 
 
 as_tuple = _plain_tuple if numba.config.DISABLE_JIT else _load_tuple  # type: ignore[attr-defined]
