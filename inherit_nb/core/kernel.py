@@ -7,7 +7,7 @@ __all__ = ['OPTIONS', 'CACHE_LINE', 'HUGE_PAGE', 'intrinsic', 'CHECKED', 'machin
            'outer_kernel', 'inner_kernel', 'inlined', 'aligned_zeros', 'least', 'most', 'copy', 'address', 'Engines',
            'fast_is_safe']
 
-# %% ../../nbs/core/05_kernel.ipynb #4f4a2a65
+# %% ../../nbs/core/05_kernel.ipynb #2d0b0209
 import hashlib
 import math
 import os
@@ -197,7 +197,7 @@ def address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, ki
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [at]), kind.as_pointer())
 
-# %% ../../nbs/core/05_kernel.ipynb #12e43b53
+# %% ../../nbs/core/05_kernel.ipynb #adbbf58d
 CHECKED = ROOT / "data" / "checked-sources.txt"
 
 
@@ -210,7 +210,7 @@ class Engines(NamedTuple):
 
     def line(self) -> str:
         "The model's line in the list of checked code."
-        parts = {}
+        parts: dict[str, Any] = {}
         for name in self.modules:
             module = import_module(f"inherit_nb.{self.folder}.{name}")
             parts |= parts_of(module.__name__, str(module.__file__))

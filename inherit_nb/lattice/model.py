@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VARIABLES', 'DIMENSIONS', 'result', 'Lattice']
 
-# %% ../../nbs/lattice/12_model.ipynb #17a45197
+# %% ../../nbs/lattice/12_model.ipynb #40ee4dff
 import math
 from collections.abc import Sequence
 from functools import cache
@@ -51,7 +51,7 @@ VARIABLES = {
     ),
 }
 
-# %% ../../nbs/lattice/12_model.ipynb #caa0e7ef
+# %% ../../nbs/lattice/12_model.ipynb #488ccbdf
 def result(run: Simulation) -> Result:
     "The occupancy, the totals and any further measurements of a finished run."
     condition, counts, ledger = run.condition, run.world.counts, run.ledger[0]
@@ -64,7 +64,7 @@ def result(run: Simulation) -> Result:
         "quota_spent_at": ledger.quota_spent_at or np.nan,
         "unreachable_share": ledger.unreachable / ledger.squared_norm_sum if ledger.updates else np.nan,
     }
-    values = totals if condition.stop is None else dict.fromkeys(totals, np.nan)
+    values: dict[str, Any] = totals if condition.stop is None else dict.fromkeys(totals, np.nan)
     values |= {"occupancy": run.samples / condition.size**2, "founders": counts[FOUNDERS]}
     if run.stopped:
         values["occupancy"][run.t // condition.sample_every + 1 :] = np.nan

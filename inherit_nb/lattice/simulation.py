@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ENGINES', 'enter', 'call_engine', 'uses_batches', 'Pace', 'Simulation']
 
-# %% ../../nbs/lattice/10_simulation.ipynb #7e6559d6
+# %% ../../nbs/lattice/10_simulation.ipynb #520761b9
 import time
 from collections.abc import Iterable
 from functools import partial
@@ -26,6 +26,7 @@ from inherit_nb.lattice.extensions.columns import (
     INTRODUCTIONS,
     LATER_TRAIT_DRAWS,
     LESSON_DRAWS,
+    N_COLUMNS,
     POSITION,
     TRAIT_DRAWS,
     TRAITS,
@@ -98,7 +99,7 @@ class Pace:
         "Adjust to how long the last call took."
         self.sweeps = min(4 * self.sweeps, self.most) if seconds < 0.05 else max(1, self.sweeps // 2)
 
-# %% ../../nbs/lattice/10_simulation.ipynb #3fe6d9e0
+# %% ../../nbs/lattice/10_simulation.ipynb #89f15c12
 def _new_extras(run: "Simulation", count_visits: bool, logs: bool) -> Extras:
     condition, sites, states = run.condition, run.condition.size**2, 2 * run.condition.bins**2
     counted = states if count_visits or condition.needs_visits() else 0
@@ -115,7 +116,7 @@ def _new_extras(run: "Simulation", count_visits: bool, logs: bool) -> Extras:
         all_visits=np.zeros(counted, np.int64),
         tallies=np.zeros(5 if condition.records(*COUNTED) else 0),
         price=np.zeros((5 if condition.records("price") else 0, states, 3)),
-        log=np.zeros((2 * sites + 4096 if logs else 0, len(EVENT))),
+        log=np.zeros((2 * sites + 4096 if logs else 0, 5 + N_COLUMNS)),
         logged=np.zeros(1, np.int64),
         trait_draws=run.stream(TRAIT_DRAWS),
         later_trait_draws=run.stream(LATER_TRAIT_DRAWS),

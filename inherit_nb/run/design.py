@@ -6,7 +6,7 @@
 __all__ = ['MAX_CONDITIONS', 'MAX_RUNS', 'Design', 'label_of', 'labels_of', 'Level', 'listed_values', 'levels_of', 'require_base',
            'grid', 'checked_design', 'checked_seeds', 'require_useful']
 
-# %% ../../nbs/run/01_design.ipynb #8e351095
+# %% ../../nbs/run/01_design.ipynb #721b5235
 import itertools
 import json
 import math
@@ -146,7 +146,7 @@ def levels_of(base: Condition, axis: str, values: Any) -> list[Level]:
     values = listed_values(base, axis, values)
     return [Level(label, {axis: value}) for label, value in zip(labels_of(axis, values), values)]
 
-# %% ../../nbs/run/01_design.ipynb #60ca9d21
+# %% ../../nbs/run/01_design.ipynb #2925bf36
 def _fields_of(cell: dict[str, Level]) -> dict[str, Any]:
     "The fields that one level from each axis sets."
     fields: dict[str, Any] = {}
@@ -184,7 +184,7 @@ def _require_common(bases: Mapping[str, Condition], levels: dict[str, list[Level
         owner, _, _ = name.rpartition(".")
         seen: dict[Any, Any] = {}  # different functions have different constants
         for spec in specs:
-            holder, value = owner and value_at(spec, owner), value_at(spec, name)
+            holder, value = value_at(spec, owner), value_at(spec, name)
             if seen.setdefault(is_function(holder) and holder["rule"], value) != value:
                 raise InputError(f"the design already varies {name}, so the grid cannot set it too")
 

@@ -6,7 +6,7 @@
 __all__ = ['LITERALS', 'packed', 'unpacked', 'same_value', 'from_netcdf', 'to_netcdf', 'checked_path', 'write_files', 'save',
            'load', 'csv_bytes']
 
-# %% ../../nbs/run/09_files.ipynb #15d7a734
+# %% ../../nbs/run/09_files.ipynb #1d1f932a
 import ast
 import io
 import json

@@ -6,7 +6,7 @@
 __all__ = ['abandoned', 'Finished', 'Task', 'Outcome', 'is_trusted', 'may_share_process', 'work', 'local_executor', 'Batches',
            'Reporting', 'dispatch']
 
-# %% ../../nbs/run/11_runner.ipynb #1f500709
+# %% ../../nbs/run/11_runner.ipynb #1e75abf2
 import itertools
 import multiprocessing
 import os
@@ -105,7 +105,7 @@ def _as_declared(
         raise ValueError(f"run returned {undeclared[0]!r}, which would be lost; declare it in `variables`")
     return arrays
 
-# %% ../../nbs/run/11_runner.ipynb #947da31c
+# %% ../../nbs/run/11_runner.ipynb #1c89191f
 def is_trusted(condition: Condition) -> bool:
     "Whether a condition runs only this package's code."
     return is_ours(type(condition)) and not own_functions(condition)
@@ -120,8 +120,8 @@ _repeated: set[str] = set()  # the jobs for which this process has repeated a ru
 
 
 def _global_draws() -> Any:
-    _, keys, position, *_ = np.random.get_state()
-    return keys.tobytes(), position, random.getstate()  # type: ignore[union-attr]
+    state: Any = np.random.get_state()
+    return state[1].tobytes(), state[2], random.getstate()
 
 
 def _checked_run(job: str, task: Task, *declared: Any) -> Result:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NEXT_DOOR', 'Range', 'range_of', 'scale_of', 'unit_points', 'sample', 'numbers_in', 'Neighbourhood', 'around']
 
-# %% ../../nbs/run/03_sampling.ipynb #8f017718
+# %% ../../nbs/run/03_sampling.ipynb #d66a6de5
 import json
 import math
 from collections import Counter
@@ -200,7 +200,7 @@ def numbers_in(condition: Condition) -> dict[str, Any]:
         if "seed" not in (last := name.rpartition(".")[2]) and last not in condition.observed_by
     }
 
-# %% ../../nbs/run/03_sampling.ipynb #28324429
+# %% ../../nbs/run/03_sampling.ipynb #16954821
 def _neighbour(condition: Condition, name: str, value: Any) -> Condition:
     twins = dict.fromkeys(_inner_twins(condition, name), value)
     try:
@@ -213,7 +213,10 @@ def _neighbour(condition: Condition, name: str, value: Any) -> Condition:
 
 def _steps(design: Design, name: str) -> dict[str, list[Any]]:
     "For a step down and a step up, its label and each condition's new value."
-    found, old = {}, [value_at(json.loads(condition.text()), name) for condition in design.values()]
+    found, old = (
+        dict[str, list[Any]](),
+        [value_at(json.loads(condition.text()), name) for condition in design.values()],
+    )
     for factor in 0.5, 2:
         if len(set(old)) > 1:  # the sides differ in it, and a side at 0 stays there
             new = [value and _moved(c, name, value, factor) for c, value in zip(design.values(), old)]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Reporter', 'Progress', 'require_workers', 'affordable', 'reporter', 'perform', 'simulate']
 
-# %% ../../nbs/run/12_simulate.ipynb #56d1dabf
+# %% ../../nbs/run/12_simulate.ipynb #b322845c
 import math
 import sys
 import time
@@ -111,7 +111,7 @@ def perform(
         report(done, note)
         dispatch(tasks, source, executor, window, deliver, notify)
 
-# %% ../../nbs/run/12_simulate.ipynb #9bd3048c
+# %% ../../nbs/run/12_simulate.ipynb #d535200a
 def _to_repeat(design: Design, missing: np.ndarray) -> set[int]:
     "The columns whose first missing run is to be made twice."
     doubted = {i: c for i, c in enumerate(design.values()) if missing[:, i].any() and not is_trusted(c)}
@@ -144,7 +144,8 @@ class _Collector:
         for shared, columns in sharing.items():
             for run, seed in enumerate(seeds):
                 for i, column in enumerate(np.array(columns)[self.missing[run, columns]].tolist()):
-                    yield Task(run, column, seed, *design[column], column in to_repeat, bool(shared and i))
+                    label, condition = design[column]
+                    yield Task(run, column, seed, label, condition, column in to_repeat, bool(shared and i))
                     to_repeat.discard(column)
 
     def receive(self, finished: Finished) -> None:

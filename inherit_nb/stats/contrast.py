@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['side', 'was_made', 'left_out', 'model_behind', 'comparable_sides', 'contrast', 'interaction']
 
-# %% ../../nbs/stats/03_contrast.ipynb #a34f3d8d
+# %% ../../nbs/stats/03_contrast.ipynb #9cddd756
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -61,12 +61,10 @@ def left_out(values: xr.DataArray) -> str:
         return ""
     return f"{missing:,} of {int(made.sum()):,} runs left out: {values.attrs.get('missing', 'they have no value')}"
 
-# %% ../../nbs/stats/03_contrast.ipynb #422bc507
+# %% ../../nbs/stats/03_contrast.ipynb #eac0f636
 def _require_alike(sides: list[xr.DataArray]) -> None:
     def distinct(name: str) -> np.ndarray:
-        return np.unique(
-            np.hstack([runs[name].values.ravel() for runs in sides if name in runs.coords] or [0])
-        )
+        return np.unique([value for runs in sides if name in runs.coords for value in runs[name].values.flat])
 
     for cap in {"cap", sides[0].attrs.get("censored_at", "cap")}:
         if len({tuple(np.sort(runs[cap].values, None)) for runs in sides if cap in runs.coords}) > 1:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VERDICTS', 'verdict_on', 'neighbours_of', 'judged', 'is_ratio', 'in_a_sentence']
 
-# %% ../../nbs/stats/08_robustness.ipynb #0ae68c38
+# %% ../../nbs/stats/08_robustness.ipynb #324e664e
 import math
 from collections.abc import Callable
 from typing import Any
@@ -33,7 +33,7 @@ def verdict_on(low: float, high: float, centre: float) -> str:
         return "holds" if low > 0 else "reverses"
     return "vanishes" if high < centre / 2 else "undecided"
 
-# %% ../../nbs/stats/08_robustness.ipynb #09e735a7
+# %% ../../nbs/stats/08_robustness.ipynb #3d57e249
 def neighbours_of(data: Any) -> dict[str, Any]:
     "The runs of the centre, under the name '', and those of each neighbour. All have the centre's labels."
     columns: dict[str, dict[str, int]] = {}
@@ -53,7 +53,8 @@ def _figures(found: Any, confidence: float) -> tuple[float, float, float, str]:
         return found.estimate, found.low, found.high, "; ".join(filter(None, [found.note, found.caution]))
     if not 0 < found.estimate < math.inf:
         return math.nan, math.nan, math.nan, "out of range"
-    return found.estimate, *found.interval(confidence), ""
+    low, high = found.interval(confidence)
+    return found.estimate, low, high, ""
 
 
 def _why_untestable(runs: Any, centre: Any) -> str:

@@ -6,7 +6,7 @@
 __all__ = ['AS_WRITTEN', 'AS_DICTIONARY', 'PATH', 'checked_changes', 'fields_of', 'switches', 'Switching', 'checked_switching',
            'Wandering', 'wander', 'path_of', 'numeric', 'checked_environment', 'ChangeFields', 'WithChanges']
 
-# %% ../../../nbs/lattice/extensions/03_changes.ipynb #4018b751
+# %% ../../../nbs/lattice/extensions/03_changes.ipynb #0eab5625
 import math
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -170,7 +170,7 @@ def checked_environment(model: Any, written: Any) -> FrozenDict:
     form, name_of = "{field: {'sd': ..., 'duration': sweeps}}", partial(name_among, model, numeric(model))
     return in_order(read_dictionary(written, form, name_of, _wandering))
 
-# %% ../../../nbs/lattice/extensions/03_changes.ipynb #932ce6c9
+# %% ../../../nbs/lattice/extensions/03_changes.ipynb #cf2ee78a
 class ChangeFields(WithOwnRules):
     "Values that change during a run."
 
@@ -200,7 +200,8 @@ class ChangeFields(WithOwnRules):
         }
 
     def variants(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        worlds = {"": {}} | ({"switching: ": dict(self.switching.fields)} if self.switching else {})
+        worlds: dict[str, dict[str, Any]] = {"": {}}
+        worlds |= {"switching: ": dict(self.switching.fields)} if self.switching else {}
         ends = {name: limits_of(type(self).model_fields[name])[0] for name in self.environment}
         worlds |= {f"{where}environment: ": values | ends for where, values in worlds.items() if ends}
         stage: dict[str, Any] = {}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BYTES_PER_UPDATE', 'WithYoking', 'Updates', 'leader_updates', 'yoked_allowance', 'likely_updates']
 
-# %% ../../../nbs/lattice/extensions/08_yoking.ipynb #0a84e541
+# %% ../../../nbs/lattice/extensions/08_yoking.ipynb #932a9abf
 import math
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -67,7 +67,7 @@ def yoked_allowance(condition: Any, leader: np.ndarray, t: np.ndarray) -> Any:
     "How many updates the leader allows by each sweep in `t`."
     return len(leader) if condition.yoke == "norm" else np.searchsorted(leader[:, 0], t, side="right")
 
-# %% ../../../nbs/lattice/extensions/08_yoking.ipynb #1c570382
+# %% ../../../nbs/lattice/extensions/08_yoking.ipynb #2ea94877
 BYTES_PER_UPDATE = 64  # two numbers, and the copies made of them
 
 
@@ -78,7 +78,11 @@ def likely_updates(condition: Any) -> int:
         0.0,
     )
     stage, starts = dict(condition), [0, *condition.changes, end]
-    others = [{}, *condition.types.values(), *([condition.switching.fields] if condition.switching else [])]
+    others: list[Any] = [
+        {},
+        *condition.types.values(),
+        *([condition.switching.fields] if condition.switching else []),
+    ]
     for start, following in pairwise(starts):
         stage |= condition.changes.get(start, {})
         variants = [{**stage, **other} for other in others]

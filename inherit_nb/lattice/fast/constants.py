@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['READERS', 'NAMES', 'N_CONSTANTS', 'Named', 'constants', 'constants_from', 'table_of_stages', 'constants_of']
 
-# %% ../../../nbs/lattice/fast/01_constants.ipynb #b0f26391
+# %% ../../../nbs/lattice/fast/01_constants.ipynb #c22bec8f
 import math
 import re
 from collections import namedtuple
@@ -73,10 +73,11 @@ def _readers(field: str) -> dict[str, Callable[[Any], float]]:
     words = [kind for kind in kinds if isinstance(kind, str)]
     return {re.sub(r"\W", "_", f"{field}_is_{word}"): partial(eq, word) for word in words}
 
-# %% ../../../nbs/lattice/fast/01_constants.ipynb #d7db3cf7
+# %% ../../../nbs/lattice/fast/01_constants.ipynb #46c20576
 READERS = {name: _readers(name) for name in Fields.model_fields if name != "engine"}
 NAMES = [name for readers in READERS.values() for name in readers]
-N_CONSTANTS, Named = len(NAMES), namedtuple("Named", NAMES)  # type: ignore[misc]
+N_CONSTANTS = len(NAMES)
+Named: Any = namedtuple("Named", NAMES)  # type: ignore[misc]
 
 
 def constants(condition: Fields) -> Constants:
