@@ -54,7 +54,7 @@ def own_rules(name):
 def test_a_sample_says_which_conditions_it_cannot_replay():
     cube = load(REPORTS / "critical-quota" / "cube.nc").isel(run=[0])
     found = verify(cube, runs=2, workers=1, progress=False)
-    assert found and "Not sampled" in repr(found)
+    assert not found and not found.differences and "Not verified" in repr(found)
     assert set(found.left_out) == set(cube.condition.values[cube.direction.values == "permuted"]) != set()
     with pytest.raises(InputError, match="supply the function"):
         verify(cube, "all")
