@@ -3,18 +3,21 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
+from importlib.metadata import version
 
+import nbformat
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from conftest import ROOT, edit, files, python, run, start
+from nbformat.v4 import new_code_cell, new_notebook
+from test_sweep import MODEL
 
 from inherit_nb import Lattice, conditions, load, save, simulate
 from inherit_nb.study.cli import main
-from inherit_nb.study.words import words
+from inherit_nb.study.output import computed
 
 SMALL = ("-p", "seeds", 2, "-p", "sweeps", 800)
 
@@ -86,8 +89,10 @@ def test_an_edit_that_was_not_exported_is_refused(package_copy):
     "The installed command hands over to the working folder's own copy of the package."
     shutil.copytree(ROOT / "nbs", package_copy / "nbs")
     shutil.copy(ROOT / "pyproject.toml", package_copy)
-    edit(package_copy / "nbs" / "run" / "28_yaml_values.ipynb", "mark.line + 1", "mark.line")
-    assert "Run: uv run nbdev-export" in run("run", "quota", cwd=package_copy, status=2)
+    edit(package_copy / "nbs" / "study" / "02_parameters.ipynb", "le=4096", "le=4095")
+    (package_copy / ".tools" / "bin").mkdir(parents=True)
+    (package_copy / ".tools" / "bin" / "uv").touch()
+    assert "Run: .tools/bin/uv run nbdev-export" in run("run", "quota", cwd=package_copy, status=2)
 
 
 def test_help_imports_nothing_heavy():
@@ -155,35 +160,25 @@ def test_an_awkward_notebook_in_an_old_terminal_and_the_command_at_its_foot(home
     options = (*SMALL, "-p", "step_norms", "0.3, 1e-1", "--out", out.name)
     cp1252 = {"env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "errors": "replace"}
     assert "lambda - " in run("run", name, *options, cwd=home, **cp1252)
-    page, said = page_of(out / "report.html"), words(out / "report.ipynb")
+    page, said = page_of(out / "report.html"), computed(out / "report.ipynb")
     assert page.h1.find_next("p").text.startswith("λ − ")
     assert all(len(picture["alt"]) > 40 for picture in page.find_all("img"))
     assert {a["href"] for a in page.footer("a")} == set(files(out)) - {".written.json", "report.html"}
-    for command in [code.text for code in page("code") if code.text.startswith("inherit-nb run")][::-1]:
+    for command in [code.text for code in page("code") if " run " in code.text][::-1]:
         (out / "report.ipynb").unlink()
-        run(*shlex.split(command)[1:], cwd=home)
-        assert words(out / "report.ipynb") == said
+        subprocess.run(command, shell=True, cwd=home, check=True, capture_output=True)
+        assert computed(out / "report.ipynb") == said
     run("run", "mine.ipynb", "-p", "cube", out / "cube.nc", "--out", "elsewhere", cwd=home)
-    assert words(home / "elsewhere" / "report.ipynb") == said
+    assert computed(home / "elsewhere" / "report.ipynb") == said
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("start_afresh", [False, True])
-def test_several_experiments_share_their_runs_one_bar_and_an_index(home, start_afresh):
+def test_several_experiments_share_their_runs_and_an_index(home):
     for name in "other", "same":
         run("new", name, cwd=home)
     edit(home / "other.ipynb", "first_seed = 0", "first_seed = 1")
-    command = ["run", "mine.ipynb", "other.ipynb", "same.ipynb", *map(str, SMALL), "--out", "out"]
-    code = f"""
-import sys, threading
-from inherit_nb.study.cli import main
-if {start_afresh}:  # a process with threads is not forked, as on Windows and macOS
-    threading.Thread(target=threading.Event().wait, daemon=True).start()
-sys.stderr = sys.stdout
-sys.exit(main({command}))
-"""
-    text = python(code, home)
-    assert set(re.findall(r"\| \d+/(\d+) ", text)) == {"12"} and "12/12" in text and "3 of 3 reports" in text
+    command = ["run", "mine.ipynb", "other.ipynb", "same.ipynb", *SMALL, "--out", "out"]
+    assert set(re.findall(r"\| (\d+)/\1 ", run(*command, cwd=home))) == {"8", "4"}
     links = [a["href"] for a in page_of(home / "out" / "index.html")("a")]
     assert links == [f"{name}/report.html" for name in ("mine", "other", "same")]
     assert all(page_of(home / "out" / link).img for link in links)
@@ -210,5 +205,67 @@ def test_several_experiments_share_a_cluster(home):
         where = ("--scheduler", cluster.scheduler_address, "--out", "out")
         text = run("run", "mine.ipynb", "same.ipynb", *SMALL, *where, cwd=home)
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
-    assert "8/8" in text and "2 of 2 reports" in text
+    assert "8/8" in text
     assert files(home / "out" / "mine")["runs.csv"] == files(home / "out" / "same")["runs.csv"]
+
+
+RULES = """
+import functools, numba
+SIGNS = np.array([1.0, -1.0, 1.0])
+@numba.njit
+def signed(x):
+    return x * SIGNS
+def scaled_by(factor):
+    def mine(step, rng, more=1.0):
+        step[:] = signed(step) * factor * more
+    return mine
+rules = ["directed", scaled_by(0.5), functools.partial(scaled_by(2.0), more=3.0)]
+design = {f"rule {i}": Lattice(size=6, sweeps=200, sample_every=20, direction=rule) for i, rule in enumerate(rules)}
+"""
+
+
+def write_notebook(path, *cells):
+    tagged = new_code_cell(
+        "seeds = 2\nfirst_seed = 0\nout: str | None = None", metadata={"tags": ["parameters"]}
+    )
+    start = "import numpy as np\nfrom inherit_nb import *\nfrom inherit_nb.study.experiment import Experiment"
+    end = "experiment = Experiment('own', globals())\nexperiment.simulate(design)\nexperiment.finish('Done.')"
+    nbformat.write(new_notebook(cells=[tagged, *map(new_code_cell, [start, *cells, end])]), path)
+
+
+def run_and_move_away(home):
+    "The output folder of own.ipynb, in a folder that holds nothing else."
+    run("run", "own.ipynb", "--out", "../out", cwd=home)
+    shutil.rmtree(home)
+    return home.parent / "out"
+
+
+@pytest.mark.slow
+def test_a_folder_holds_the_users_functions(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    write_notebook(home / "own.ipynb", RULES)
+    out = run_and_move_away(home)
+    text = (out / "code" / "functions.txt").read_text(encoding="utf-8")
+    assert all(
+        part in text for part in ("def mine", "def signed", "SIGNS = array", "factor = 0.5", "more=3.0")
+    )
+    assert "add --run-code" in run("verify", "out/cube.nc", cwd=tmp_path, status=1)
+    assert "6 of the cube's 6 runs. All match" in run("verify", "out", "--all", "--run-code", cwd=tmp_path)
+
+
+@pytest.mark.slow
+def test_a_folder_holds_the_users_model_and_runs_it_only_on_request(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    (home / "tools").mkdir()
+    (home / "tools" / "__init__.py").write_text("import networkx\nopen('ran', 'w').close()\nBONUS = 3")
+    (home / "dice.py").write_text(
+        MODEL.replace("import numpy", "import tools\nimport numpy").replace("self.bonus", "tools.BONUS")
+    )
+    write_notebook(home / "own.ipynb", "design = {'six': load_model('dice.py')(sides=6)}")
+    out = run_and_move_away(home)
+    assert set(files(out / "code")) == {"dice.py", "tools/__init__.py", "requirements.txt"}
+    pins = (out / "code" / "requirements.txt").read_text().splitlines()
+    assert {f"{name}=={version(name)}" for name in ("numpy", "numba", "networkx")} <= set(pins)
+    load(out / "cube.nc")
+    assert "--run-code" in run("verify", "cube.nc", cwd=out, status=2) and not (out / "ran").exists()
+    assert "All match" in run("verify", "cube.nc", "--run-code", cwd=out) and (out / "ran").exists()

@@ -179,11 +179,11 @@ def test_stopping_several_experiments_leaves_no_process(tmp_path, how, status):
 
 
 @pytest.mark.slow
-def test_one_refusal_stops_all_experiments_before_any_simulates(tmp_path):
+def test_no_experiment_starts_after_a_refusal(tmp_path):
     for name in "first", "second":
         run("new", name, cwd=tmp_path)
-    (tmp_path / "out" / "second").mkdir(parents=True)
-    (tmp_path / "out" / "second" / "report.ipynb").write_text("mine")
+    (tmp_path / "out" / "first").mkdir(parents=True)
+    (tmp_path / "out" / "first" / "report.ipynb").write_text("mine")
     text = run("run", "first.ipynb", "second.ipynb", "--out", "out", cwd=tmp_path, status=2)
-    assert "second.ipynb: " in text and not stored(tmp_path / "data/store")
-    assert files(tmp_path / "out" / "second") == {"report.ipynb": b"mine"}
+    assert "first: " in text and not stored(tmp_path / "data/store")
+    assert files(tmp_path / "out") == {"first/report.ipynb": b"mine"}

@@ -51,23 +51,6 @@ def test_a_stated_range_is_the_one_that_is_enforced(model):
         assert refused == [True, False, False, True], name
 
 
-@pytest.mark.parametrize(
-    "model, fields",
-    [
-        (Lattice, {"step_norm": 0.1, "norm_cap": 0.2}),
-        (Lattice, {"bounds": (-1, 1), "mutation": 0.1}),
-        (Lattice, {"types": {"a": {}}, "leader": Lattice()}),
-        (Guild, {"niches": True, "founders_learn": "frozen"}),
-        (Forage, {"agents": 4, "elitism": 5}),
-    ],
-)
-def test_a_refusal_is_listed_under_each_of_its_fields(model, fields):
-    with pytest.raises(InputError) as error:
-        model(**fields)
-    for name in fields:
-        assert any(text in str(error.value) for text in field_help(model)[name].refusals), name
-
-
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_name_explains_its_arguments_and_result_and_has_an_example(name):
     thing = PUBLIC[name]

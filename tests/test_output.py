@@ -4,14 +4,19 @@ import json
 import shutil
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 import pytest
 import xarray as xr
 from conftest import files
 
 from inherit_nb import InputError, Lattice, grid, load, merge, save, simulate
+from inherit_nb.core import source
+from inherit_nb.stats.effects import effect_of
+from inherit_nb.study import experiment as module
 from inherit_nb.study import gathering
 from inherit_nb.study.experiment import Experiment
+from inherit_nb.study.output import with_numbers
 
 CELL = """
 seeds = 2
@@ -76,7 +81,7 @@ def test_a_table_keeps_its_labels():
 def test_a_users_file_is_not_replaced(name, is_early, calls):
     OUT.mkdir()
     (OUT / name).write_text("mine")
-    with pytest.raises(InputError, match=f"{name}.*--replace"):
+    with pytest.raises(InputError, match=f"{name}.*replace = True"):
         execute()
     assert files(OUT) == {name: b"mine"} and bool(calls) != is_early
     execute(replace=True)
@@ -101,7 +106,7 @@ def test_only_our_own_outdated_files_are_deleted():
         (OUT / name).write_text("mine")
     execute(table="second", seeds=3, replace=True)
     assert set(files(OUT)) - {".written.json"} == {
-        *("cube.nc", "runs.csv", "second.csv"),
+        *("cube.nc", "runs.csv", "second.csv", "code/requirements.txt"),
         *("failed.ipynb", "report.html", "notes.csv"),
     }
 
@@ -207,3 +212,153 @@ def test_a_size_is_refused_before_anything_is_built(monkeypatch):
     with pytest.raises(InputError, match="memory"):
         execute(grid(Lattice(sweeps=10**9), quota=range(1, 50)), seeds=10_000)
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("busy", ["cube.nc", "means.csv", "runs.csv", ".written.json"])
+def test_a_file_that_is_open_elsewhere_stops_all_of_them(busy, monkeypatch):
+    execute()
+    before, move = files(OUT), Path.replace
+
+    def as_on_windows(source, target):
+        if OUT / busy in (source, target):
+            raise PermissionError(13, "The process cannot access the file")
+        return move(source, target)
+
+    with (
+        monkeypatch.context() as patched,
+        pytest.raises(InputError, match=f"{busy} cannot be replaced.*Excel"),
+    ):
+        patched.setattr(Path, "replace", as_on_windows)
+        execute(seeds=3, table="other", replace=True)
+    assert files(OUT) == before and [path.name for path in OUT.iterdir() if path.is_dir()] == ["code"]
+    execute(seeds=3, table="other", replace=True)
+    assert len(pd.read_csv(OUT / "runs.csv")) == 6 and not (OUT / "means.csv").exists()
+
+
+def test_an_older_cube_may_lack_variables():
+    execute()
+    as_if_by_other_code(lambda cube: cube.drop_vars("births"))
+    before = files(OUT)["cube.nc"]
+    execute()
+    execute(cube="out/cube.nc", out="again")
+    assert files(OUT)["cube.nc"] == files("again")["cube.nc"] == before
+
+
+@pytest.mark.parametrize(
+    "cell, columns",
+    [
+        ("−0.05 [−0.05, −2.1e-11]", {"x": -0.05, "x low": -0.05, "x high": -2.1e-11}),
+        (
+            "5,830 [3,270, ∞] (only 8 seeds)",
+            {"x": 5830, "x low": 3270, "x high": float("inf"), "x note": "(only 8 seeds)"},
+        ),
+        ("1/4 = 25% [5%, 75%]", {"x": 0.25, "x low": 0.05, "x high": 0.75, "x count": 1, "x runs": 4}),
+        ("[0.83, 1.00]", {"x low": 0.83, "x high": 1}),
+        ("76.0 ± 0.6", {"x": 76, "x spread": 0.6}),
+        ("6 of 8, at 5,909", {"x": 6, "x of": 8, "x note": "at 5,909"}),
+        *((text, {"x": text}) for text in ("by 4,870 sweeps [3,040, 7,120]", "007", "1,2", "=1+1")),
+    ],
+)
+def test_a_cell_becomes_its_numbers(cell, columns):
+    assert with_numbers(pd.DataFrame({"x": [cell]})).iloc[0].to_dict() == columns
+
+
+def test_a_kept_effect_has_all_its_digits():
+    experiment, effect = begin(), effect_of([-1.23456, -2, -4])
+    experiment.simulate(DESIGN)
+    experiment.show("gaps", pd.DataFrame({"gap": [effect, "not run"]}, ["a", "b"]))
+    experiment.finish("An answer.")
+    table = pd.read_csv(OUT / "gaps.csv", index_col=0)
+    assert table.iloc[0, :3].tolist() == pytest.approx([effect.estimate, effect.low, effect.high], rel=1e-9)
+    assert table["gap note"].tolist() == ["only 3 seeds", "not run"]
+
+
+class Lab:
+    "A notebook in JupyterLab, whose cells can be edited, saved and executed in any order."
+
+    def __init__(self, monkeypatch):
+        self.cells = {
+            "parameters": CELL.replace('"out"', "None"),
+            "start": "experiment = Experiment('demo', globals())",
+            "design": "cube = experiment.simulate(grid(BASE.replace(sweeps=sweeps), quota=[2, 4]))",
+            "table": "experiment.table('births', cube.births.to_pandas())",
+            "finish": "experiment.finish('An answer.')",
+        }
+        self.namespace = {"In": [""], "Experiment": Experiment, "grid": grid, "BASE": BASE}
+        monkeypatch.setattr(module, "_now", lambda: module.Execution(self.running, len(self.namespace["In"])))
+        monkeypatch.setenv("JPY_SESSION_NAME", str(Path("demo.ipynb").absolute()))
+        self.save()
+
+    def save(self):
+        cells = [
+            nbformat.v4.new_code_cell(text, metadata={"tags": [name]}) for name, text in self.cells.items()
+        ]
+        nbformat.write(nbformat.v4.new_notebook(cells=cells), "demo.ipynb")
+
+    def edit(self, old, new):
+        self.cells = {name: text.replace(old, new) for name, text in self.cells.items()}
+
+    def run(self, *names):
+        for name in names or self.cells:
+            self.running = name
+            self.namespace["In"].append(source := self.cells.get(name, name))
+            exec(source, self.namespace)
+        return self.namespace["experiment"].folder
+
+
+@pytest.fixture
+def lab(monkeypatch):
+    lab = Lab(monkeypatch)
+    assert lab.run() == Path("reports/demo").absolute()
+    return lab
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_edited_parameters_are_not_the_defaults(lab, is_saved, capsys):
+    before = files("reports/demo")
+    lab.edit("seeds = 2", "seeds = 3")
+    lab.edit("replace = False", "replace = True")
+    if is_saved:
+        lab.save()
+    folder = lab.run()
+    assert files("reports/demo") == before and load(folder / "cube.nc").sizes["run"] == 3
+    assert "run demo.ipynb -p seeds 3</code>" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "cells", [("parameters",), ("parameters", "start"), ("sweeps = 80",), ("sweeps = 80", "start")]
+)
+def test_running_again_from_the_middle_uses_the_new_values(lab, cells):
+    lab.edit("sweeps = 40", "sweeps = 80")
+    folder = lab.run(*cells, "design", "finish")
+    cube = load(folder / "cube.nc")
+    assert set(cube.sweeps.values) == {80} and json.loads(cube.attrs["parameters"])["sweeps"] == 80
+    assert folder.name != "demo" and not (folder / "births.csv").exists()  # that table was of the old runs
+
+
+def test_running_again_from_the_middle_with_no_edit_changes_nothing(lab):
+    before = files("reports/demo")
+    for cells in ("design", "finish"), ("start", "design", "table", "finish"), ("table", "finish"):
+        lab.run(*cells)
+        assert files("reports/demo") == before
+
+
+def test_old_runs_are_not_finished_under_new_parameters(lab):
+    lab.edit("seeds = 2", "seeds = 3")
+    with pytest.raises(InputError, match="seeds: changed since"):
+        lab.run("parameters", "finish")
+
+
+def test_a_refusal_in_a_notebook_can_be_followed(lab):
+    lab.edit("quota=[2, 4]", "quota=[2, 5]")
+    with pytest.raises(InputError, match="demo holds .* replace = True") as error:
+        lab.run("design")
+    assert "--" not in str(error.value).partition(" holds ")[2]
+    assert load(lab.run("replace = True", "design", "finish") / "cube.nc").quota.values.tolist() == [2, 5]
+    assert [path.name for path in Path("reports").iterdir()] == ["demo"]
+
+
+def test_code_that_was_edited_since_its_import_is_refused(monkeypatch):
+    monkeypatch.setitem(source.versions, module.__file__, [b"older = True"])
+    with pytest.raises(InputError, match="Restart"):
+        begin()

@@ -17,7 +17,7 @@ from inherit_nb.analysis.show import settle
 from inherit_nb.analysis.style import use_style
 from inherit_nb.study.cli import main
 from inherit_nb.study.gathering import part
-from inherit_nb.study.publishing import safe_name
+from inherit_nb.study.output import safe_name
 
 
 class Kept:

@@ -1,6 +1,6 @@
-"""The committed reports are judged by behaviour: their runs replay, and their words follow from their cubes.
+"""The committed reports are judged by behaviour: their runs replay, and what they compute follows from their cubes.
 
-So an edit that changes no number and no sentence needs no new runs and no new reports."""
+So an edit that changes no number and no computed sentence needs no new runs and no new reports."""
 
 import ast
 import json
@@ -19,7 +19,7 @@ from inherit_nb.core.settings import read_settings
 from inherit_nb.replication.published import FIRST_SEEDS, PAPER, counterparts, published
 from inherit_nb.run.specs import model_of
 from inherit_nb.study.notebooks import cells, experiments
-from inherit_nb.study.words import words
+from inherit_nb.study.output import computed
 
 REPORTS = ROOT / "reports"
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
@@ -52,7 +52,7 @@ def own_rules(name):
 def test_a_sample_says_which_conditions_it_cannot_replay():
     cube = load(REPORTS / "critical-quota" / "cube.nc").isel(run=[0])
     found = verify(cube, runs=2, workers=1, progress=False)
-    assert found and "Not sampled" in repr(found)
+    assert not found.differences and "Not sampled" in repr(found)
     assert set(found.left_out) == set(cube.condition.values[cube.direction.values == "permuted"]) != set()
     with pytest.raises(InputError, match="supply the function"):
         verify(cube, "all")
@@ -93,9 +93,10 @@ def test_a_committed_report_follows_from_its_cube(name, tmp_path):
     committed, rebuilt = REPORTS / name, tmp_path / "out"
     checking = os.environ | {"INHERIT_NB_CHECK_FIGURES": "1"}
     run("run", name, "-p", "cube", committed / "cube.nc", "--out", rebuilt, cwd=tmp_path, env=checking)
-    assert words(rebuilt / "report.ipynb") == words(committed / "report.ipynb")
+    assert computed(rebuilt / "report.ipynb") == computed(committed / "report.ipynb")
     for table in committed.glob("*.csv"):
-        assert (rebuilt / table.name).read_bytes().splitlines() == table.read_bytes().splitlines(), table.name
+        ours, theirs = (path.read_text(encoding="utf-8-sig") for path in (rebuilt / table.name, table))
+        assert ours == theirs, table.name
 
     page = BeautifulSoup((rebuilt / "report.html").read_bytes(), "html.parser")
     assert page.select("img") and all(

@@ -1,6 +1,10 @@
 "What users type is read rightly, or refused."
 
+import json
 import shlex
+import shutil
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -8,8 +12,8 @@ from hypothesis import strategies as st
 
 from inherit_nb import InputError
 from inherit_nb.replication.published import PAPER, PAPER_SEEDS
-from inherit_nb.study.cli import parse
-from inherit_nb.study.commands import wanted
+from inherit_nb.study import notebooks
+from inherit_nb.study.cli import parse, wanted
 from inherit_nb.study.notebooks import expand
 from inherit_nb.study.parameters import as_python, as_typed, convert, converted, declared
 
@@ -92,3 +96,47 @@ def test_the_foots_command_gives_the_same_values(names, numbers):
 def test_paper_is_the_published_experiments_and_their_scorecard():
     batch = expand("paper")
     assert list(batch) == [*PAPER, "replication"] and batch["replication"]["seeds"] == PAPER_SEEDS
+
+
+@pytest.mark.parametrize("shell", ["sh", "pwsh"])
+def test_a_printed_command_reaches_its_program_unchanged(shell, monkeypatch, tmp_path):
+    if not shutil.which(shell):
+        pytest.skip(f"needs {shell}")
+    script = tmp_path / "my python"
+    script.symlink_to(sys.executable)
+    monkeypatch.setattr(notebooks, "program", lambda name: [str(script)])
+    plain = [
+        "[64, 128]",
+        "{a: [1, 2]}",
+        "-1e-3",
+        "-0.5",
+        "1.10",
+        "010",
+        "1,2",
+        "@a",
+        "~",
+        "*",
+        "a;b",
+        "#1",
+        "--%x",
+    ]
+    for words in plain, ["Ann's", "Ann’s", "['1.10']", "$HOME", "a\\b", "λ"], ["Ann's $5", "a \"b' `c`"]:
+        line = notebooks.command_lines("", "-c", "import sys, json; print(json.dumps(sys.argv[1:]))", *words)
+        done = subprocess.run(
+            [shell, "-c", line[0 if shell == "sh" else -1]], capture_output=True, check=True
+        )
+        assert json.loads(done.stdout) == words
+
+
+def test_a_printed_command_starts_as_the_readme_does(monkeypatch, tmp_path):
+    monkeypatch.setattr(notebooks, "ROOT", tmp_path)
+    monkeypatch.setenv("UV", "uv")
+    monkeypatch.chdir(tmp_path)
+    assert shutil.which(*notebooks.program("inherit-nb"), path="nowhere")  # outside a clone, its whole path
+    (tmp_path / "pyproject.toml").touch()
+    assert notebooks.command_lines("inherit-nb", "list") == ["uv run inherit-nb list"]
+    (tmp_path / ".tools" / "bin").mkdir(parents=True)
+    (tmp_path / ".tools" / "bin" / "uv.exe").touch()
+    (tmp_path / "nbs").mkdir()
+    monkeypatch.chdir("nbs")
+    assert notebooks.program("inherit-nb") == ["../.tools/bin/uv", "run", "inherit-nb"]

@@ -167,7 +167,6 @@ def field_entry(field: FieldHelp, names: set[str], prefix: str = "") -> str:
     if field.also_set_in:
         shown["Can also be set in"] = _linked(", ".join(field.also_set_in), names)
     lines = [f"- **{heading}:** {text}" for heading, text in shown.items()]
-    lines += [f"- **Restriction:** {_linked(text, names - {field.name})}." for text in field.refusals]
     name = prefix + field.name
     heading = f"## {escaped(name)} {{#{name.replace('.', '-')}}}"
     return "\n\n".join([heading, escaped(field.meaning), "\n".join(lines)])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BLANK', 'LABELS', 'read_yaml', 'Sheet', 'is_blank', 'read_sheet', 'sheet_of', 'value_in', 'columns_of', 'cases']
 
-# %% ../../nbs/run/04_cases.ipynb #711a135f
+# %% ../../nbs/run/04_cases.ipynb #ac5757d4
 import csv
 import io
 import re

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['abandoned', 'Finished', 'Task', 'Outcome', 'work', 'local_executor', 'Batches', 'Reporting', 'dispatch']
 
-# %% ../../nbs/run/11_runner.ipynb #ebe71372
+# %% ../../nbs/run/11_runner.ipynb #01f63d91
 import itertools
 import multiprocessing
 import os
