@@ -7,7 +7,7 @@ __all__ = ['SHIPPED', 'COMMAND', 'SESSION', 'experiments', 'batches', 'find', 'e
            'parameters_of', 'question', 'program', 'command_lines', 'require_exported', 'by_command', 'tell_command',
            'running_notebook', 'Inputs', 'set_since', 'read_inputs', 'nearby', 'note', 'show_foot']
 
-# %% ../../nbs/study/03_notebooks.ipynb #cf490dea
+# %% ../../nbs/study/03_notebooks.ipynb #44b96288
 import ast
 import html
 import json
