@@ -18,6 +18,7 @@ from test_sweep import MODEL
 from inherit_nb import Lattice, conditions, load, save, simulate
 from inherit_nb.study.cli import main
 from inherit_nb.study.output import computed
+from inherit_nb.study.report import Job, run_jobs
 
 SMALL = ("-p", "seeds", 2, "-p", "sweeps", 800)
 
@@ -269,3 +270,16 @@ def test_a_folder_holds_the_users_model_and_runs_it_only_on_request(tmp_path):
     load(out / "cube.nc")
     assert "--run-code" in run("verify", "cube.nc", cwd=out, status=2) and not (out / "ran").exists()
     assert "All match" in run("verify", "cube.nc", "--run-code", cwd=out) and (out / "ran").exists()
+
+
+@pytest.mark.slow
+def test_a_job_of_a_batch_starts_while_the_one_before_writes_its_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    design = "design = {'a': Lattice(size=6, sweeps=200, sample_every=20)}"
+    write_notebook(tmp_path / "first.ipynb", design)
+    write_notebook(tmp_path / "second.ipynb", design, "open('begun', 'w').close()")
+    waits = f"import sys; sys.path.append({str(ROOT / 'tests')!r}); import conftest, os; conftest.wait_for(lambda: os.path.exists('begun')); "
+    edit(tmp_path / "first.ipynb", "experiment.finish(", json.dumps(waits)[1:-1] + "experiment.finish(")
+    jobs = [Job(tmp_path / f"{name}.ipynb", {"out": name}, tmp_path / name) for name in ("first", "second")]
+    run_jobs(jobs, at_once=2)
+    assert [job.answer for job in jobs] == ["Done.", "Done."]

@@ -139,7 +139,7 @@ def test_a_failing_run_leaves_the_previous_report(tmp_path):
     after = files(tmp_path / "out")
     assert b"not finite" in after.pop("failed.ipynb")
     assert after.pop(".written.json") != before.pop(".written.json") and after == before
-    assert stored(tmp_path / "data/store") >= 8 + 1
+    assert stored(tmp_path / "data/store") == 8
 
 
 def test_a_dead_worker_is_an_error():

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['list_', 'model_file_for', 'new', 'wanted', 'run', 'verify', 'store', 'parser', 'parse', 'spell_out_the_rest', 'main']
 
-# %% ../../nbs/study/07_cli.ipynb #64a42477
+# %% ../../nbs/study/07_cli.ipynb #3a2bf070
 import argparse
 import atexit
 import codecs
@@ -71,7 +71,7 @@ def new(args: Namespace) -> None:
     print(f"Wrote {' and '.join(templates)}. {edit} in JupyterLab, or run the notebook as it is:")
     print(*command_lines("inherit-nb", "run", notebook), sep="\n")
 
-# %% ../../nbs/study/07_cli.ipynb #2c1aa8e7
+# %% ../../nbs/study/07_cli.ipynb #b0719e9a
 def _given(args: Namespace, known: list[str]) -> dict[str, Any]:
     from inherit_nb.study.parameters import FLAGS, as_declared, read_parameters
 
@@ -81,7 +81,7 @@ def _given(args: Namespace, known: list[str]) -> dict[str, Any]:
         given |= as_declared(values, known)
     return given
 
-# %% ../../nbs/study/07_cli.ipynb #2bde2ca2
+# %% ../../nbs/study/07_cli.ipynb #4ff11204
 def wanted(args: Namespace) -> tuple[list[Any], Path]:
     "The jobs of a `run` command, and the folder that holds their folders."
     from inherit_nb.core.settings import read_settings
@@ -100,10 +100,8 @@ def wanted(args: Namespace) -> tuple[list[Any], Path]:
     for path, own in named.items():
         values = converted(own | {name: given[name] for name in given if name in known[path]}, known[path])
         if values.get("out") and len(named) > 1:
-            home, values["out"] = (
-                Path(values["out"]).expanduser().absolute(),
-                str(Path(values["out"], path.stem)),
-            )
+            home = Path(values["out"]).expanduser().absolute()
+            values["out"] = str(Path(values["out"], path.stem))
         jobs.append(Job(path, values, Path(values.get("out") or home / path.stem).expanduser()))
     return jobs, home
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['WIDEST', 'tidy', 'headline_first', 'fit_tables', 'page', 'Job', 'run_jobs', 'index_page']
 
-# %% ../../nbs/study/06_report.ipynb #ef9161bd
+# %% ../../nbs/study/06_report.ipynb #73df37e0
 import html
 import itertools
 import json
@@ -185,10 +185,10 @@ class _Exact(PythonTranslator):
 
 papermill_translators.register("inherit-nb", _Exact)
 
-# %% ../../nbs/study/06_report.ipynb #b89322b4
+# %% ../../nbs/study/06_report.ipynb #b63a685d
 _FIRST_LINE = (
     "import gc, os, sys; gc.set_threshold(50_000); "  # do not collect garbage for every 700 new objects
-    f"sys.path.insert([*sys.path, ''].index(''), os.path.dirname(os.environ['{SESSION}']))"
+    f"sys.path.insert([*sys.path, ''].index(''), os.path.dirname(os.environ['{SESSION}'])); del gc, os, sys"
 )
 
 
