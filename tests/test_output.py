@@ -16,7 +16,7 @@ from inherit_nb.stats.effects import effect_of
 from inherit_nb.study import experiment as module
 from inherit_nb.study import gathering
 from inherit_nb.study.experiment import Experiment
-from inherit_nb.study.output import with_numbers
+from inherit_nb.study.output import with_numbers, write_folder
 
 CELL = """
 seeds = 2
@@ -362,3 +362,13 @@ def test_code_that_was_edited_since_its_import_is_refused(monkeypatch):
     monkeypatch.setitem(source.versions, module.__file__, [b"older = True"])
     with pytest.raises(InputError, match="Restart"):
         begin()
+
+
+def test_saved_runs_are_handed_on_with_the_code_that_made_them():
+    execute()
+    as_if_by_other_code()
+    write_folder({"code/requirements.txt": b"numpy==1"}, OUT)
+    execute(cube="out/cube.nc", out="again")
+    assert files("again/code") == {"requirements.txt": b"numpy==1"}
+    execute()  # these runs are made here
+    assert b"numba==" in files(OUT)["code/requirements.txt"]

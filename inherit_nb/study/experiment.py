@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Experiment', 'Execution', 'Pending']
 
-# %% ../../nbs/study/01_experiment.ipynb #01083357
+# %% ../../nbs/study/01_experiment.ipynb #ef60c006
 import itertools
 import json
 import tempfile
@@ -361,16 +361,14 @@ def _cube_file(experiment: Experiment, ours: xr.Dataset) -> Path:
         save(ours, file := experiment.pending.folder / "cube.nc")
     return file
 
-# %% ../../nbs/study/01_experiment.ipynb #5f9ccf83
+# %% ../../nbs/study/01_experiment.ipynb #a83422fb
 def _finish(experiment: Experiment, answer: str) -> None:
     ours, inputs = _all_runs(experiment).assign_attrs(_stamp(experiment)), experiment.inputs
     folder, file = _choose_folder(experiment), _cube_file(experiment, ours)
     files = {path.name: path.read_bytes() for path in experiment.pending.files}
     files |= {"runs.csv": csv_bytes(runs_table(ours)), "cube.nc": file.read_bytes()}
     kept = ours if file.parent == experiment.pending.folder else load_once(file)
-    files |= code_of(
-        ours, experiment.conditions, kept, Path(inputs.flags["cube"] or file).expanduser().parent
-    )
+    files |= code_of(ours, experiment.conditions, Path(inputs.flags["cube"] or file).expanduser().parent)
     say(answer, headline=True)
     show_foot(experiment.name, inputs, _unusual(experiment), kept, experiment.folder)
     if handed := by_command():

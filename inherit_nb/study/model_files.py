@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['BUILT_IN', 'load_model', 'load_named', 'sent_by_value', 'code_of', 'load_code']
 
-# %% ../../nbs/study/09_model_files.ipynb #d8919980
+# %% ../../nbs/study/09_model_files.ipynb #45cc304f
 import ast
 import importlib.metadata
 import importlib.util
 import inspect
-import json
 import os
 import pickle
+import platform
 import re
 import sys
 import tomllib
@@ -32,6 +32,7 @@ from ..core.freezing import enclosed_values
 from ..core.own_function import own_functions
 from ..core.settings import ROOT
 from ..core.source import as_imported, file_of, is_own, note, outline, parts_of, read, versions
+from ..run import building
 from ..run.design import Design
 from ..run.functions import source_text
 from .notebooks import SESSION, by_command
@@ -174,7 +175,7 @@ def sent_by_value() -> Iterator[None]:
                 block.push(trial.pop_all())
         yield
 
-# %% ../../nbs/study/09_model_files.ipynb #1aaacc60
+# %% ../../nbs/study/09_model_files.ipynb #6e94e22e
 def _own_files(model: type[Condition]) -> dict[str, bytes]:
     "The user's files that define a model, by the paths from which Python would import them."
     found = {}
@@ -188,7 +189,7 @@ def _own_files(model: type[Condition]) -> dict[str, bytes]:
     return found
 
 
-def _requirements(cube: xr.Dataset, files: Iterable[bytes]) -> bytes:
+def _requirements(files: Iterable[bytes]) -> bytes:
     if (project := ROOT / "pyproject.toml").exists():
         ours = tomllib.loads(project.read_text(encoding="utf-8"))["project"]["dependencies"]
     else:
@@ -199,11 +200,9 @@ def _requirements(cube: xr.Dataset, files: Iterable[bytes]) -> bytes:
     }:
         providers = importlib.metadata.packages_distributions()
         names |= {name for module in modules for name in providers.get(module, ()) if not _is_loose(module)}
-    pins = {name: importlib.metadata.version(name) for name in sorted(names)}
-    made_by = json.loads(cube.attrs.get("versions", "{}"))
-    lines = [f"# Python {made_by.get('python')} and inherit-nb {made_by.get('inherit-nb')}, with:"]
-    return "\n".join(
-        [*lines, *(f"{name}=={made_by.get(name, pin)}" for name, pin in pins.items()), ""]
+    first = f"# Python {platform.python_version()} and inherit-nb {inherit_nb.__version__}, with:\n"
+    return (
+        first + "".join(f"{name}=={importlib.metadata.version(name)}\n" for name in sorted(names))
     ).encode()
 
 
@@ -220,15 +219,17 @@ def _texts(function: Any) -> Iterator[str]:
         elif name in plain.__code__.co_names + plain.__code__.co_freevars and not inspect.ismodule(value):
             yield f"{name} = {value!r}\n"
 
-# %% ../../nbs/study/09_model_files.ipynb #931bf17d
-def code_of(cube: xr.Dataset, design: Design, kept: xr.Dataset, origin: Path) -> dict[str, bytes]:
-    "The files of the folder `code` for the runs of `design`. They are saved as `kept`, or came from `origin`."
+# %% ../../nbs/study/09_model_files.ipynb #e60c92db
+def code_of(cube: xr.Dataset, design: Design, origin: Path) -> dict[str, bytes]:
+    "The files of the folder `code` for a cube of `design`. If its runs were loaded, `origin` is their folder."
     model = type(next(iter(design.values())))
-    files = _own_files(model)
-    if files and set(cube.source.values) != {model.source}:  # the files have been edited since these runs
-        held = [name.removeprefix("code/") for name in written(origin) if re.fullmatch(r"code/.*\.py", name)]
-        files = {name: (origin / "code" / name).read_bytes() for name in held}
-    files["requirements.txt"] = _requirements(kept, list(files.values()))
+    is_current = set(cube.source.values) == {model.source}
+    if not is_current or cube.attrs.get("versions") != building.versions():
+        held = [name for name in written(origin) if name.startswith("code/")]
+        if held:
+            return {name: (origin / name).read_bytes() for name in held}
+    files = _own_files(model) if is_current else {}
+    files["requirements.txt"] = _requirements(list(files.values()))
     used = [own for label in cube.condition.values for own in own_functions(design[label])]
     if functions := list(dict.fromkeys(used)):
         texts = [
