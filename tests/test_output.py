@@ -8,7 +8,7 @@ import nbformat
 import pandas as pd
 import pytest
 import xarray as xr
-from conftest import files
+from conftest import ROOT, files
 
 from inherit_nb import InputError, Lattice, grid, load, merge, save, simulate
 from inherit_nb.core import source
@@ -372,3 +372,10 @@ def test_saved_runs_are_handed_on_with_the_code_that_made_them():
     assert files("again/code") == {"requirements.txt": b"numpy==1"}
     execute()  # these runs are made here
     assert b"numba==" in files(OUT)["code/requirements.txt"]
+
+
+def test_an_experiment_knows_what_was_published_about_its_runs():
+    experiment = execute()
+    assert experiment.paper is None
+    experiment.name, experiment.cube = "quota", load(ROOT / "reports" / "quota" / "cube.nc")
+    assert len(experiment.paper.figures) == experiment.cube.sizes["condition"]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Experiment', 'Execution', 'Pending']
 
-# %% ../../nbs/study/01_experiment.ipynb #ef60c006
+# %% ../../nbs/study/01_experiment.ipynb #465664c2
 import itertools
 import json
 import tempfile
@@ -25,6 +25,7 @@ from ..analysis.style import use_style
 from ..core.errors import InputError
 from ..core.settings import read_settings
 from ..core.source import require_current
+from ..replication.lattice_claims import paper_for
 from ..run.cube import runs_table
 from ..run.design import Design, checked_design
 from ..run.files import csv_bytes, save, write_files
@@ -64,7 +65,7 @@ from inherit_nb.study.output import (
 )
 from .parameters import as_cell
 
-# %% ../../nbs/study/01_experiment.ipynb #ecf78a3d
+# %% ../../nbs/study/01_experiment.ipynb #df337543
 class Experiment:
     """One execution of an experiment notebook: its parameters, runs, figures and tables.
 
@@ -150,6 +151,11 @@ class Experiment:
         self.conditions |= design
         tell_command(has_runs=True)
         return self.cube
+
+    @property
+    def paper(self) -> Any:
+        "What was published about the conditions of `cube`, or None."
+        return paper_for(self.name, self.cube)
 
     def figure(self, name: str, caption: str = "") -> None:
         """Show the current figure above its caption, and keep it as `name`.pdf.
