@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['list_', 'model_file_for', 'new', 'wanted', 'run', 'verify', 'store', 'parser', 'parse', 'spell_out_the_rest', 'main']
 
-# %% ../../nbs/study/07_cli.ipynb #3a2bf070
+# %% ../../nbs/study/07_cli.ipynb #4e21b137
 import argparse
 import atexit
 import codecs
@@ -311,12 +311,14 @@ def _start_quickly() -> None:
     atexit.register(gc.freeze)  # nor need they be looked through on the way out
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
-# %% ../../nbs/study/07_cli.ipynb #96df56a0
+# %% ../../nbs/study/07_cli.ipynb #8570085c
 _SPELLED = {"−": "-", "–": "-", "×": "x", "≥": ">=", "≤": "<=", "±": "+/-", "→": "->", "\u00a0": " "}
 
 
 def _spelled(character: str) -> str:
     name = unicodedata.name(character, "")
+    if name.endswith(" BLOCK"):  # a piece of a progress bar
+        return "#"
     if name.startswith("GREEK SMALL LETTER "):
         return name.split()[-1].lower().replace("lamda", "lambda")
     return _SPELLED.get(character) or character.encode("ascii", "backslashreplace").decode()
