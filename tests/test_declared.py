@@ -27,6 +27,7 @@ same = xr.testing.assert_identical
 
 
 class Zoo(Condition):
+    thread_safe = True
     "Each animal's weight is its ration plus the seed."
 
     rations: dict[str, float] = {}

@@ -107,7 +107,7 @@ def test_other_models_pad_and_keep_json(tmp_path):
 
     class Flock(Condition):
         most: int = 3
-        thread_safe = False
+        ends_early = ("time",)
         variables = {
             "energy": Variable(("time", "species"), "1", "energy"),
             "best": Variable((), "json", "a network"),

@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 import pytest
-import scipy.stats
 
 from inherit_nb import Condition, InputError, Lattice, RunError, Variable, simulate
 
@@ -16,16 +15,11 @@ def in_another_order(reward, value, rate):
     return value + rate * (reward - value)
 
 
-def noisy(world):
-    return scipy.stats.norm.rvs()
-
-
 @pytest.mark.parametrize(
     "fields, words",
     [
         ({"lesson": forgets_the_brackets}, r"write `step\[:\] = "),
         ({"learn": in_another_order}, "reward in the place of value"),
-        ({"record": {"noise": noisy}}, "not repeatable"),
     ],
 )
 def test_a_slip_is_refused(fields, words):

@@ -60,13 +60,19 @@ def project(tmp_path, monkeypatch):
 
 def test_the_source_covers_what_a_model_imports(project):
     seen = [python(SOURCE, project)]
-    for name in "direct.py", "named.py", "tools/__init__.py", "tools/inner.py", "loose/deep/late.py":
+    for name in (
+        "direct.py",
+        "named.py",
+        "tools/__init__.py",
+        "tools/inner.py",
+        "loose/deep/late.py",
+        "summary.py",
+    ):
         edit(project / name, "X = 1", "X = 2")
         seen.append(python(SOURCE, project))
-    assert len(set(seen)) == 6 and not any(source.startswith("unsaved") for source in seen)
+    assert len(set(seen)) == 7 and not any(source.startswith("unsaved") for source in seen)
 
-    for name in "summary.py", "unused.py":
-        edit(project / name, "X = 1", "X = 2")
+    edit(project / "unused.py", "X = 1", "X = 2")
     edit(project / "direct.py", "X = 2", '"Prose."\nX=2  # two')
     for file in project.rglob("*.py"):
         file.write_text(file.read_text(encoding="utf-8"), encoding="utf-8-sig", newline="\r\n")
@@ -155,7 +161,7 @@ def test_a_script_takes_its_source_to_other_processes(project):
         command = [sys.executable, "model.py", *arguments]
         return subprocess.run(command, cwd=project, capture_output=True, text=True)
 
-    assert "different model source" in run("edit the helper").stderr
+    assert "Restart" in run("edit the helper").stderr
     assert run().stdout == "36\n"
 
 
@@ -253,7 +259,14 @@ def append(file, text="\nEDITED = True\n"):
 @pytest.mark.slow
 def test_endpoints_figures_and_messages_are_not_source(package_copy, tmp_path):
     original, package = python(OURS, tmp_path).split(), package_copy / "inherit_nb"
-    for pattern in "*/endpoints.py", "analysis/*.py", "run/*.py", "core/errors.py", "lattice/trace.py":
+    for pattern in (
+        "*/endpoints.py",
+        "analysis/*.py",
+        "run/*.py",
+        "core/errors.py",
+        "*/*/trace.py",
+        "*/*/contests.py",
+    ):
         for file in package.glob(pattern):
             append(file)
     for file in package.rglob("*.py"):

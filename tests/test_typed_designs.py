@@ -102,4 +102,4 @@ def test_sizes_are_checked_before_axes_are_built(monkeypatch):
     ],
 )
 def test_tables_keep_their_labels_as_text(table, text):
-    assert csv_bytes(table).decode() == text.replace("|", "\r\n")
+    assert csv_bytes(table).decode() == "\ufeff" + text.replace("|", "\r\n")

@@ -65,6 +65,8 @@ def whole():
 
 
 class Flock(Condition):
+    thread_safe = True
+    ends_early = ("time",)
     "A model with JSON, a second dimension, and runs that end early."
 
     most: int = 3
@@ -360,25 +362,29 @@ def test_functions_are_matched_by_content():
     here = simulate(design, [0, 1], progress=False)
     assert len(set(here.direction.values)) == 2 and len(groups(here, "quota")) == 2
     assert select(here.births, direction=half).condition.item() == "scaled(factor=0.5)"
-    for cube in here, from_another_python(here):
-        assert conditions(cube, scaled=[half, flip]) == design
-        assert select(cube, direction=half).condition.item() == "scaled(factor=0.5)"
-        assert verified(cube, scaled=[half, flip])
+    assert conditions(here, scaled=[half, flip]) == design and verified(here, scaled=[half, flip])
+    with pytest.raises(InputError, match="scaled"):
+        conditions(here, scaled=[flip, other])
+    with pytest.raises(InputError, match="no condition has"):
+        select(here, direction=other)
+    foreign, label = from_another_python(here), "scaled(factor=0.5)"
+    with pytest.raises(InputError, match="could be any of several"):
+        conditions(foreign, scaled=[half, flip])
+    with pytest.raises(InputError, match="cannot tell"):
+        select(foreign, direction=half)
+    assert verified(foreign.sel(condition=[label]), scaled=half)
+    assert not verified(foreign.sel(condition=[label]), scaled=other)
+    for cube in here, foreign:
         require_design(cube, design)
         with pytest.raises(InputError, match="scaled"):
-            conditions(cube, scaled=[flip, other])
-        with pytest.raises(InputError, match="no condition has"):
-            select(cube, direction=other)
-        with pytest.raises(InputError, match="scaled"):
-            require_design(
-                cube, {"scaled(factor=0.5)": design["scaled(factor=0.5)"].replace(direction=other)}
-            )
+            require_design(cube, {label: design[label].replace(direction=other)})
     with pytest.raises(InputError, match="supply the function"):
         verified(here)
+    here = here.sel(condition=[label])
     parts = [from_another_python(here.sel(run=[0])), here.sel(run=[1])]
     with pytest.raises(InputError, match="another digest"):
         merge(parts)
-    assert (merge(parts, scaled=[flip, half]).births == here.births).all()
+    assert (merge(parts, scaled=half, progress=False).births == here.births).all()
 
 
 def test_an_edit_is_seen_even_where_no_replay_would_show_it():

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Robustness', 'robustness']
 
-# %% ../../nbs/analysis/20_robustness.ipynb #d767227c
+# %% ../../nbs/analysis/20_robustness.ipynb #bd55624f
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -48,7 +48,7 @@ class Robustness:
         others = f"\nNot varied: {', '.join(self.not_varied)}." if self.not_varied else ""
         return f"{self.centre.words()}: {self.words()}.{others}"
 
-# %% ../../nbs/analysis/20_robustness.ipynb #ea090715
+# %% ../../nbs/analysis/20_robustness.ipynb #d71ddab6
 _LOOKS = {
     "holds": ("#0072B2", "o"),
     "reverses": ("#D55E00", "D"),
@@ -74,7 +74,7 @@ def _plot(found: Robustness, ax: Axes | None) -> Axes:
     ]
     ax.set_yticks(table.index, labels, fontsize=8)
     ax.set(ylim=(-1, len(table)), xlabel="ratio" if nothing else "effect")
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, columnspacing=1, handletextpad=0.3)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, columnspacing=1, handletextpad=0.3)
     return ax
 
 # %% ../../nbs/analysis/20_robustness.ipynb #47efe5c8
