@@ -7,11 +7,12 @@ __all__ = ['OPTIONS', 'CACHE_LINE', 'HUGE_PAGE', 'intrinsic', 'CHECKED', 'machin
            'outer_kernel', 'inner_kernel', 'inlined', 'aligned_zeros', 'least', 'most', 'copy', 'address', 'Engines',
            'fast_is_safe']
 
-# %% ../../nbs/core/05_kernel.ipynb #2d0b0209
+# %% ../../nbs/core/05_kernel.ipynb #5ec72b2b
 import hashlib
 import math
 import os
 import pickle
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,7 +31,7 @@ from numba.extending import is_jitted
 from numpy.typing import DTypeLike
 from platformdirs import user_cache_path
 
-from .errors import say
+from .errors import InputError, say
 from .settings import ROOT
 from .source import combined, is_saved, origin_of, parts_of
 
@@ -117,15 +118,32 @@ class KernelCache(caching.NullCache):
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             self._for(signature).save_overload(signature, compiled)
 
-# %% ../../nbs/core/05_kernel.ipynb #b2e27474
+# %% ../../nbs/core/05_kernel.ipynb #a1c22384
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+class _Kernel(CPUDispatcher):
+    "A compiled function. If it reads a field that nobody declared, it says so in one line."
+
+    def compile(self, signature: Any) -> Any:
+        try:
+            return super().compile(signature)
+        except numba.TypingError as error:
+            if found := re.search(
+                r"Unknown attribute '(\w+)' of type (?:(?:Named|Constants|Individual)\(|Record\()", str(error)
+            ):
+                rule = self.py_func.__name__
+                advice = "Check its spelling, or declare it among the model's parameters"
+                raise InputError(f"{rule} uses {found[1]!r}, which is not a field. {advice}") from None
+            raise
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     "Compile `function` with Numba on first use, and keep the machine code until its source changes."
-    compiled = numba.njit(**OPTIONS | options)(function)
+    compiled: Any = numba.njit(**OPTIONS | options)(function)
     if is_jitted(compiled):  # under NUMBA_DISABLE_JIT=1 it is still the plain function
-        compiled._cache = KernelCache(function, options)  # type: ignore[attr-defined]
+        compiled._cache = KernelCache(function, options)
+        compiled.__class__ = _Kernel
     return compiled
 
 # %% ../../nbs/core/05_kernel.ipynb #7fa79e6d
@@ -133,8 +151,8 @@ def outer_kernel(function: Callable[..., Any]) -> Any:
     "A kernel that counts references, so that it can make arrays and release random generators."
     return kernel(function, _nrt=True)
 
-# %% ../../nbs/core/05_kernel.ipynb #a654d43e
-class _Inner(CPUDispatcher):
+# %% ../../nbs/core/05_kernel.ipynb #24aa3355
+class _Inner(_Kernel):
     "A kernel that only kernels can call. A call from Python goes to a twin, which is compiled if needed."
 
     @cached_property
