@@ -6,7 +6,7 @@
 __all__ = ['THOUSANDS', 'BLANK', 'LABELS', 'read_yaml', 'Sheet', 'is_blank', 'read_sheet', 'sheet_of', 'value_in', 'columns_of',
            'cases']
 
-# %% ../../nbs/run/04_cases.ipynb #9b0b95b3
+# %% ../../nbs/run/04_cases.ipynb #50513806
 import csv
 import json
 import re
