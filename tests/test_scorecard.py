@@ -47,7 +47,7 @@ def drawing_on(cube, asked):
         asked.update(labels)
         return own.isel(run=slice(start, start + 20)).assign_coords(condition=list(design))
 
-    return SimpleNamespace(simulate=simulate, flags={"cube": None})
+    return SimpleNamespace(simulate=simulate, inputs=SimpleNamespace(saved=None))
 
 
 @pytest.fixture(scope="module")
@@ -134,13 +134,8 @@ def test_a_second_look_confirms_a_wrong_engine(card):
 
 
 def test_saved_runs_without_further_seeds_keep_their_first_verdict(first_twenty):
-    def refuse(design, first_seeds):
-        raise InputError("no such condition")
-
-    first_twenty.look_again(SimpleNamespace(simulate=refuse, flags={"cube": "old.nc"}))
-    assert answer(first_twenty).startswith("Not fully")
-    with pytest.raises(InputError):
-        first_twenty.look_again(SimpleNamespace(simulate=refuse, flags={"cube": None}))
+    first_twenty.look_again(SimpleNamespace(inputs=SimpleNamespace(saved=first_twenty.cube)))
+    assert answer(first_twenty).startswith("Not fully") and not first_twenty.looked_again
 
 
 def test_the_answer_names_what_is_flagged(card, first_twenty):

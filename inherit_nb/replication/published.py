@@ -7,7 +7,7 @@ __all__ = ['PAPER_SEEDS', 'PAPER_SWEEPS', 'SCORECARD_SEEDS', 'FIRST_SEEDS', 'PAP
            'describe', 'counterparts', 'measures', 'beta_binomial', 'count_p', 'unseen', 'Total', 'total_like',
            'Prediction', 'predict', 'with_more_seeds']
 
-# %% ../../nbs/replication/01_published.ipynb #aedbc8ba
+# %% ../../nbs/replication/01_published.ipynb #72b673b3
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -202,23 +202,20 @@ def predict(totals: Sequence[Total], rounding: float = 0) -> Prediction:
         freedom=1 / np.where(shares > 0, shares, 1),
     )
 
-# %% ../../nbs/replication/01_published.ipynb #018034d9
+# %% ../../nbs/replication/01_published.ipynb #aefbd060
 def with_more_seeds(experiment: Any, cube: xr.Dataset, labels: list[str]) -> xr.Dataset | None:
     "The `measures` of some conditions of `cube` on 60 seeds or more, if `experiment` can add any."
     n = cube.sizes["run"]
     if not labels or not PAPER_SEEDS <= n < SCORECARD_SEEDS:
         return None
-    own = cube.sel(condition=labels)
+    own, saved = cube.sel(condition=labels), experiment.inputs.saved
     blocks, design = [measures(own)], conditions(own)
     first = blocks[0].seed.isel(run=0).to_series()
     for done in range(n, SCORECARD_SEEDS, n):
         later = {f"{label} | runs {done + 1} to {done + n}": label for label in labels}
         first_seeds = {new: int(first[label]) + done for new, label in later.items()}
-        try:
-            added = experiment.simulate({new: design[label] for new, label in later.items()}, first_seeds)
-        except InputError:
-            if experiment.flags["cube"]:
-                return None
-            raise
+        if saved is not None and not set(later) <= set(saved.condition.values):
+            return None
+        added = experiment.simulate({new: design[label] for new, label in later.items()}, first_seeds)
         blocks.append(measures(added).assign_coords(condition=labels))
     return xr.concat(blocks, "run", coords="minimal", compat="override")
