@@ -67,6 +67,11 @@ website:
               - { text: coverage, href: experiments/coverage.ipynb }
               - { text: benchmark, href: experiments/benchmark.ipynb }
               - { text: benchmark-extensions, href: experiments/benchmark-extensions.ipynb }
+      - section: The lattice model
+        contents:
+          - auto: lattice/*.ipynb
+          - { section: Our extensions, contents: lattice/extensions/*.ipynb }
+          - { section: Its speed tricks, contents: lattice/fast/*.ipynb }
       - section: How to
         contents:
           - guide/own_sweep.ipynb
@@ -100,10 +105,6 @@ website:
           - guide/cite.ipynb
       - section: Internals
         contents:
-          - section: The lattice model
-            contents:
-              - auto: lattice/*.ipynb
-              - { section: Its speed tricks, contents: lattice/fast/*.ipynb }
           - section: The forage model
             contents:
               - auto: forage/*.ipynb

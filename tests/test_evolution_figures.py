@@ -3,12 +3,12 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from legibility import faults
 from matplotlib.colors import to_rgba
 
 from inherit_nb import InputError, Lattice, simulate, trace
 from inherit_nb.analysis.curves import plot_curves, plot_occupancy
 from inherit_nb.analysis.evolution import plot_distribution, plot_shares
-from inherit_nb.analysis.legibility import faults
 from inherit_nb.analysis.pictures import animate, plot_lattice
 from inherit_nb.analysis.style import series
 

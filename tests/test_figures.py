@@ -2,20 +2,23 @@
 
 import base64
 import io
+import os
 
 import matplotlib.pyplot as plt
+import nbformat
 import numpy as np
 import pytest
 import seaborn as sns
-from conftest import ROOT
+from conftest import ROOT, run, start
+from legibility import faults
 from matplotlib.colors import to_rgb
 from PIL import Image
 
-from inherit_nb import InputError, Lattice, RunError, contrast, endpoints, load, select, simulate, trace
+from inherit_nb import Forage, Guild, InputError, Lattice, contrast, endpoints, load, select, simulate, trace
 from inherit_nb.analysis import foraging, guild_pictures, pictures, plots, show
-from inherit_nb.analysis.legibility import faults
 from inherit_nb.analysis.pictures import animate
 from inherit_nb.analysis.style import COLOURS, use_style
+from inherit_nb.guild.tasks import TOYS
 from inherit_nb.stats.dose import fit_dose
 
 
@@ -83,13 +86,62 @@ def test_the_check_finds_white_points_that_seaborn_drew():
     assert "drawn in white" in faults(ax.figure)[0]
 
 
-def test_show_figure_refuses_a_hidden_series_when_asked_to_check(monkeypatch):
-    monkeypatch.setenv("INHERIT_NB_CHECK_FIGURES", "1")
-    plt.plot([0, 1], label="beneath")
-    plt.plot([0, 1], label="above")
-    plt.legend()
-    with pytest.raises(RunError, match="'beneath' cannot be seen"):
-        show.show_figure()
+def test_the_check_finds_each_kind_of_fault_and_passes_a_sound_figure():
+    figure, ax = plt.subplots(figsize=(5, 2))
+    ax.plot([0, 1], color="tab:green", label="hidden")
+    ax.plot([0, 1], color="tab:blue", label="on top", lw=3)
+    ax.plot([1, 0], color="tab:blue", label="twin")
+    ax.plot([0.2, 0.2], color="white", label="white")
+    ax.plot([0.4, 0.4], color="black", label="_private")
+    (line,) = ax.plot([0.8, 0.8], color="tab:red", label="repainted")
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    line.set_color("tab:orange")
+    ax.set_title("A")
+    found = faults(figure)
+    for name in "hidden", "twin", "white", "_private", "repainted":
+        assert any(repr(name) in fault for fault in found), name
+    figure, ax = plt.subplots(figsize=(3, 2))
+    ax.plot([0, 1], label="line")
+    ax.fill_between([0, 1], 0.2, 0.4, alpha=0.2, label="band")
+    ax.bar([0.5], [0.1], color="red", label="bar")
+    ax.scatter([0.2], [0.8], color="green", label="dot")
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    assert faults(figure) == []
+
+
+@pytest.mark.slow
+def test_the_check_reaches_the_figures_of_a_report(tmp_path):
+    code = "import matplotlib.pyplot as plt\nfrom inherit_nb.analysis.show import show_figure\n"
+    code += "plt.plot([0, 1], label='beneath'); plt.plot([0, 1], label='above'); plt.legend(); show_figure()"
+    run("new", "mine", cwd=tmp_path)
+    notebook = nbformat.read(tmp_path / "mine.ipynb", 4)
+    notebook.cells.insert(3, nbformat.v4.new_code_cell(code))
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    checking = os.environ | {"PYTHONSTARTUP": str(ROOT / "tests" / "legibility.py")}
+    process = start("run", "mine.ipynb", cwd=tmp_path, env=checking)
+    assert "'beneath' cannot be seen" in process.communicate(timeout=240)[0] and process.returncode
+
+
+def test_foragers_and_guilds_can_be_seen():
+    easy = Forage(agents=10, ratio=2, steps=200, generations=5, threshold=40)
+    ends = endpoints(simulate({"easy": easy}, range(2), workers=1, progress=False))
+    assert faults(foraging.plot_success({"_first": ends, "$econd$": ends}).figure) == []
+    small = Guild(
+        tasks=TOYS,
+        validation=200,
+        population=3,
+        replaced=1,
+        pretraining=2000,
+        birth_spacing=700,
+        sample_every=100,
+    )
+    design = {
+        "arrives": small.replace(stream=[(1000, (1, 1, 0)), (2000, (1, 1, 2))], warm_up=100),
+        "vanishes": small.replace(stream=[(500, (1, 1)), (3500, (1, 0))], gate="label", economy="split"),
+    }
+    cube = simulate(design, range(2), progress=False)
+    for plot in guild_pictures.plot_accuracy, guild_pictures.plot_lifelines:
+        assert faults(guild_pictures.guild_panels(cube, plot, list(design), columns=2)) == []
 
 
 def test_an_effect_with_a_caution_says_so_and_shows_its_runs(quota):

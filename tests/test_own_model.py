@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 import xarray as xr
 from conftest import edit, files, run
+from legibility import faults
 from test_cluster import dask_cluster
 
 from inherit_nb import Condition, Forage, Guild, InputError, Lattice, Variable, grid, load, simulate
-from inherit_nb.analysis.legibility import faults
 from inherit_nb.analysis.sections import Report, against_first
 from inherit_nb.analysis.show import settle
 from inherit_nb.analysis.style import use_style

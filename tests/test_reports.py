@@ -91,7 +91,7 @@ def tables_wider_than_the_page(page_file):
 @pytest.mark.parametrize("name", experiments())
 def test_a_committed_report_follows_from_its_cube(name, tmp_path):
     committed, rebuilt = REPORTS / name, tmp_path / "out"
-    checking = os.environ | {"INHERIT_NB_CHECK_FIGURES": "1"}
+    checking = os.environ | {"PYTHONSTARTUP": str(ROOT / "tests" / "legibility.py")}
     run("run", name, "-p", "cube", committed / "cube.nc", "--out", rebuilt, cwd=tmp_path, env=checking)
     assert words(rebuilt / "report.ipynb") == words(committed / "report.ipynb")
     for table in committed.glob("*.csv"):

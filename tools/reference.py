@@ -10,6 +10,8 @@ from typing import Any
 
 import inherit_nb
 from inherit_nb.core.settings import ROOT
+from inherit_nb.lattice.extensions.columns import TRAITS
+from inherit_nb.lattice.extensions.records import BUILT_IN
 from inherit_nb.study.field_help import FieldHelp, facts, field_help
 from tools.reference_terms import terms_page
 
@@ -177,9 +179,7 @@ def _variables(model: Any) -> str:
     "The variables of a model's cubes, as a table."
     example = model()
     if model is inherit_nb.Lattice:
-        traits = import_module("inherit_nb.lattice.evolution_fields").TRAITS
-        measures = import_module("inherit_nb.lattice.measurements").BUILT_IN
-        example = model(types={"a": {}}, evolve=dict.fromkeys(traits, 0), record=list(measures))
+        example = model(types={"a": {}}, evolve=dict.fromkeys(TRAITS, 0), record=list(BUILT_IN))
     rows = ["| Variable | Along | Unit | Meaning |", "|-----|---|---|--------|"]
     for name, (dims, units, meaning) in example.declared_variables().items():
         asked = "" if name in model.variables else " (only if the fields ask for it)"

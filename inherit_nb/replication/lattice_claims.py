@@ -7,7 +7,7 @@ __all__ = ['Runs', 'NOTHING_TO_REPLICATE', 'SETTINGS', 'NARROW', 'WIDE', 'BOUNDE
            'runs_in', 'lead', 'controls', 'quota', 'representation', 'expression', 'ecology', 'same_updates', 'native',
            'stability', 'cutoff', 'staging', 'claims_on', 'Paper', 'paper_for']
 
-# %% ../../nbs/replication/03_lattice_claims.ipynb #ed47be83
+# %% ../../nbs/replication/03_lattice_claims.ipynb #9fbb3636
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any

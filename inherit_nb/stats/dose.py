@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['logistic', 'Critical', 'DoseCurve', 'fit_dose']
 
-# %% ../../nbs/stats/05_dose.ipynb #fbd4b008
+# %% ../../nbs/stats/05_dose.ipynb #731d64bc
 from typing import NamedTuple
 
 import numpy as np
