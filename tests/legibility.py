@@ -176,6 +176,35 @@ def _is_pale(entry: Entry) -> bool:
     return not entry.look.inks and entry.handle is not None and entry.handle.get_visible() and not is_heading
 
 
+def cramped(figure: Figure) -> list[str]:
+    "Where a plot has been squeezed, words fall off the figure, or labels run into each other."
+    settle(figure)
+    figure.draw_without_rendering()
+    found = []
+    if (
+        figure.get_tightbbox().padded(-0.02).extents * [-1, -1, 1, 1] > [0, 0, *figure.get_size_inches()]
+    ).any():
+        found.append("something falls off the figure")
+    for ax in (ax for ax in figure.axes if ax.get_label() != "<colorbar>"):
+        if ax.bbox.width < 0.9 * figure.dpi or ax.bbox.height < 0.3 * figure.dpi:
+            found.append(f"the panel {ax.get_title()!r} is {ax.bbox.size / figure.dpi} inches")
+        words = [ax.title, ax.xaxis.label, *(text for text in ax.texts if text.get_gid() == "note")]
+        for axis in ax.xaxis, ax.yaxis:
+            low, high = sorted(axis.get_view_interval())
+            words += [
+                tick.label1
+                for tick in axis.get_major_ticks(len(axis.get_ticklocs()))
+                if low <= tick.get_loc() <= high
+            ]
+        words += ax.get_legend().texts if ax.get_legend() else []
+        for a, b in itertools.combinations(
+            [text for text in words if text.get_visible() and text.get_text()], 2
+        ):
+            if a.get_window_extent().padded(-1).overlaps(b.get_window_extent().padded(-1)):
+                found.append(f"{a.get_text()!r} runs into {b.get_text()!r}")
+    return found
+
+
 def refuse_faults(figure: Figure) -> None:
     "Takes the place of `show.settle`."
     if found := faults(figure):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import seaborn as sns
 from conftest import ROOT, run, start
-from legibility import faults
+from legibility import cramped, faults
 from matplotlib.colors import to_rgb
 from PIL import Image
 
@@ -140,8 +140,9 @@ def test_foragers_and_guilds_can_be_seen():
         "vanishes": small.replace(stream=[(500, (1, 1)), (3500, (1, 0))], gate="label", economy="split"),
     }
     cube = simulate(design, range(2), progress=False)
-    for plot in guild_pictures.plot_accuracy, guild_pictures.plot_lifelines:
-        assert faults(guild_pictures.guild_panels(cube, plot, list(design), columns=2)) == []
+    assert faults(guild_pictures.guild_panels(cube, guild_pictures.plot_accuracy, list(design), 2)) == []
+    for label in design:
+        assert faults(guild_pictures.plot_lifelines(cube, label).figure) == []
 
 
 def test_an_effect_with_a_caution_says_so_and_shows_its_runs(quota):
@@ -219,3 +220,57 @@ def test_shares_can_be_drawn_from_that_variable_alone():
     cube = load(ROOT / "tests" / "fixtures" / "cube-1-types.nc")[["type_share"]]
     label = cube.type_share.count(["run", "time", "type"]).idxmax().item()
     assert plots.plot_shares(cube, label).get_legend().get_texts()
+
+
+LONG = [f"types.lamarck.writeback={w}, switching.duration={d}" for w in (0.1, 1) for d in (200, 2000)]
+DOSES = [128, 256, 320, 384, 512, 1024]
+NARROW = {
+    "occupancy": lambda cube, ends, ax: plots.plot_occupancy(cube, ax),
+    "incidence": lambda cube, ends, ax: plots.plot_incidence(ends, ax),
+    "outcomes": lambda cube, ends, ax: plots.plot_outcomes(ends, ax),
+    "runs": lambda cube, ends, ax: plots.plot_runs(ends.capped_time.where(ends.run > ends.run[2]), ax),
+    "effects": lambda cube, ends, ax: plots.plot_effects(
+        {f"({x}) − ({LONG[0]})": contrast(ends.capped_time[:6], x, LONG[0]) for x in LONG[1:]},
+        ax,
+        xlabel="difference in capped time (sweeps)",
+    ),
+    "heat map": lambda cube, ends, ax: plots.plot_heat_map(
+        ends.auc.assign_coords(
+            dict(zip("xy", (("condition", list(part)) for part in zip(*(x.split(", ") for x in LONG)))))
+        ),
+        "x",
+        "y",
+        ax,
+    ),
+    "sensitivity": lambda cube, ends, ax: plots.plot_sensitivity(cube, *LONG[:2], ax),
+    "dose": lambda cube, ends, ax: plots.plot_dose(
+        dict.fromkeys(LONG, fit_dose([[0, 0, 0, 1, 1, 1], [0, 1, 0, 1, 1, 1]], DOSES, resamples=0)), ax
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def wordy(quota):
+    "Runs whose lines are named by long labels, and not by their directions."
+    labels = [f"quota={n}, {direction}" for n in (512, 1024) for direction in ("directed", "rotated")]
+    return quota.sel(condition=labels).assign_coords(condition=LONG)
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_a_plot_with_long_labels_fits_a_journals_column(name, wordy):
+    figure, ax = plt.subplots(figsize=(3.3, 2.4))
+    NARROW[name](wordy, endpoints(wordy), ax)
+    assert cramped(figure) == [] and figure.get_figwidth() == 3.3
+
+
+@pytest.mark.parametrize("width", [3.3, None])
+def test_panels_with_long_labels_fit(wordy, width):
+    for by in None, {LONG[0]: LONG, LONG[1]: LONG}, {LONG[0]: LONG[::2], LONG[1]: LONG[1::2]}:
+        assert cramped(plots.panels(wordy, plots.plot_occupancy, by, width=width)) == []
+
+
+@pytest.mark.filterwarnings("ignore:constrained_layout not applied")
+def test_the_check_finds_a_cramped_figure():
+    figure, ax = plt.subplots(figsize=(3.3, 0.4))
+    ax.set_yticks(range(4), LONG)
+    assert all(words in str(cramped(figure)) for words in ("falls off", "runs into"))

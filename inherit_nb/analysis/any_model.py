@@ -133,7 +133,7 @@ def measure_table(found: Named) -> pd.DataFrame:
         rows[with_unit(values)] = pd.DataFrame(summary | {"lowest": runs.min(), "highest": runs.max()})
     return pd.concat(rows, names=["measure"])
 
-# %% ../../nbs/analysis/09_any_model.ipynb #70833468
+# %% ../../nbs/analysis/09_any_model.ipynb #0f1f4160
 def panels_for(count: int, rows: int) -> list[Any]:
     "Axes for `count` measures, at most three abreast, each with room for `rows` labelled rows."
     across = 2 if count == 4 else min(count, 3)
@@ -151,10 +151,9 @@ def show_measures(experiment: Any, found: Named) -> None:
         return say("This model returns no number that sums up a run.")
     conditions = next(iter(found.values())).sizes["condition"]
     for ax, values in zip(panels_for(len(found), conditions), found.values()):
-        plot_runs(values.drop_attrs(deep=False), ax)
-        ax.get_legend().remove()
-        ax.set_xlabel(literal(with_unit(values)))
-        ax.locator_params(axis="x", nbins=4)
+        shown = values.rename(with_unit(values))
+        shown.attrs = {name: text for name, text in values.attrs.items() if name != "unavailable"}
+        plot_runs(shown, ax).get_legend().remove()  # type: ignore[union-attr]
     meanings = " ".join(meaning(values) for values in found.values())
     experiment.figure("outcomes", f"A dot for each run, and a bar at their mean. {meanings}")
     experiment.show("outcomes", measure_table(found), "Each row sums up the runs that have a value.")

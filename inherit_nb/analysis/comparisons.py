@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_runs', 'plot_outcomes', 'plot_effects']
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #ae3fb24e
+# %% ../../nbs/analysis/03_comparisons.ipynb #9cd6be49
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,19 +15,24 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from inherit_nb.analysis.style import (
+    LINE,
+    abreast,
     axes,
-    literal,
+    cell_of,
+    explain,
+    heighten,
     palette,
     require_available,
     require_kind,
+    room,
     series,
     title_of,
+    wrapped,
 )
 from ..lattice.endpoints import outcomes
 from ..stats.effects import Effect
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #ce16f780
-_ABOVE: Any = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1, "columnspacing": 1}
+# %% ../../nbs/analysis/03_comparisons.ipynb #4c99f094
 _PAPER: Any = {"ls": "", "marker": "D", "color": "k", "mfc": "none", "mew": 0.8, "label": "paper"}
 
 
@@ -65,17 +70,27 @@ def plot_runs(
     ax.plot(values.mean("run"), rows, "k|", ms=11, mew=1.4, label="our mean")
     if published:
         ax.plot([published.get(label, np.nan) for label in labels], rows, ms=5, **_PAPER)
-    ax.set(xlabel=literal(title_of(values.name or "")))
-    ax.legend(ncols=2, **_ABOVE)
-    return ax
+    return _finish(ax, title_of(values.name or ""))
 
 
 def _rows(labels: list[str], ax: Axes | None) -> Axes:
     "Axes with one row for each label, from the top down."
     ax = axes(ax, height=0.9 + 0.24 * len(labels))
-    ax.set_yticks(range(len(labels)), [literal(label) for label in labels])
+    inches = 0.42 * cell_of(ax)[0] * abreast(ax)
+    ax.set_yticks(range(len(labels)), [wrapped(label, inches) for label in labels], linespacing=1)
     ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.locator_params(axis="x", nbins=4 if room(ax) > 2.2 else 2)
     return ax
+
+
+def _finish(ax: Axes, xlabel: str, note: str = "", handles: Any = None) -> Axes:
+    "Label axes from `_rows`, and give each row the height that its label needs."
+    ax.set_xlabel(wrapped(xlabel, room(ax), 10))
+    labels = ax.yaxis.get_major_formatter().format_ticks(list(ax.get_yticks()))
+    lines = max((label.count("\n") + 1 for label in labels), default=1)
+    height = 0.55 + LINE * ax.get_xlabel().count("\n") + len(labels) * (LINE * lines + 0.04)
+    heighten(ax, height)
+    return explain(ax, note, handles, above=True, height=height)
 
 
 def _dots(ax: Axes, values: np.ndarray, row: int, colour: str, alpha: float = 0.55) -> None:
@@ -83,7 +98,7 @@ def _dots(ax: Axes, values: np.ndarray, row: int, colour: str, alpha: float = 0.
         values, row + np.linspace(-0.25, 0.25, len(values)), ".", color=colour, alpha=alpha, ms=5.5, mew=0
     )
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #c43829b4
+# %% ../../nbs/analysis/03_comparisons.ipynb #16d9e8e4
 def plot_outcomes(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     """How many runs of each condition ended established, still waiting, or extinct.
 
@@ -119,13 +134,12 @@ def plot_outcomes(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
         widths = counts.sel(outcome=outcome).values
         ax.barh(range(len(names)), widths, 0.75, left, color=colours, edgecolor=colours, lw=0, **look)
         left += widths
-    ax.set(xlabel="runs", xlim=(0, left.max()))
-    ax.locator_params(axis="x", integer=True, nbins=5)
+    ax.set_xlim(0, max(left.max(), 1))
+    ax.locator_params(axis="x", integer=True)
     keys = [Patch(color="0.25", lw=0, label=name, **look) for name, look in looks.items()]
-    ax.legend(handles=keys, ncols=3, handlelength=1.2, **_ABOVE)
-    return ax
+    return _finish(ax, "runs", handles=keys)
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #3c27b503
+# %% ../../nbs/analysis/03_comparisons.ipynb #580f4cf4
 def plot_effects(
     effects: Mapping[str, Effect],
     ax: Axes | None = None,
@@ -174,11 +188,7 @@ def plot_effects(
     if cautions := {effect.caution for effect in effects.values() if effect.informative and effect.caution}:
         words = cautions.pop() if len(cautions) == 1 else "rests on few seeds"
         ax.plot([], [], "ko", ms=4.5, mfc="white", mew=1, label=words)
-    ax.set(xlabel=xlabel)
-    ax.locator_params(axis="x", nbins=4)
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(ncols=2, **_ABOVE)
-    return ax
+    return _finish(ax, xlabel)
 
 # %% ../../nbs/analysis/03_comparisons.ipynb #a192b4a9
 def _draw_effect(ax: Axes, effect: Effect, row: int, colour: str) -> None:

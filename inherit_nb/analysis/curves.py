@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['draw_line', 'draw_runs', 'plot_curves', 'plot_occupancy', 'plot_incidence']
 
-# %% ../../nbs/analysis/02_curves.ipynb #85a981a7
+# %% ../../nbs/analysis/02_curves.ipynb #d285da9f
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from inherit_nb.analysis.style import (
     axes,
     ends_early,
+    explain,
     line_names,
     literal,
     marker,
@@ -65,7 +66,7 @@ def draw_runs(
         ax.fill_between(time, low, high, fc=(colour, 0.09), ec=(colour, 0.6), lw=0.5)
     draw_line(ax, time, median, colour, turn, label=literal(name or "''"))
 
-# %% ../../nbs/analysis/02_curves.ipynb #5a5f5955
+# %% ../../nbs/analysis/02_curves.ipynb #41c4b444
 def plot_curves(values: xr.DataArray, ax: Axes | None = None, runs: bool = False) -> Axes:
     """The median of any variable over time, with its spread across seeds.
 
@@ -100,8 +101,7 @@ def plot_curves(values: xr.DataArray, ax: Axes | None = None, runs: bool = False
         draw_runs(ax, times, table, name, colours[name], i / len(names), each=runs, was_stopped=was_stopped)
     ax.set(xlabel=values.time.attrs.get("units", "time"), ylabel=literal(title_of(values.name or "")))
     ax.locator_params(axis="x", nbins=4)
-    ax.legend()
-    return ax
+    return explain(ax)
 
 
 def plot_occupancy(cube: xr.Dataset, ax: Axes | None = None, runs: bool = False) -> Axes:
@@ -133,7 +133,7 @@ def plot_occupancy(cube: xr.Dataset, ax: Axes | None = None, runs: bool = False)
     ax.set_ylim(-0.03, 1.03)
     return ax
 
-# %% ../../nbs/analysis/02_curves.ipynb #1a3b048b
+# %% ../../nbs/analysis/02_curves.ipynb #7ed62971
 def plot_incidence(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     """Competing outcomes over time: established from below, extinct from above, and still waiting in between.
 
@@ -171,5 +171,4 @@ def plot_incidence(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
         draw_line(ax, times[own], established[i, own], colour, turn, **solid)
     ax.set(xlabel="sweeps", ylabel="share of runs", ylim=(-0.03, 1.03))
     ax.locator_params(axis="x", nbins=4)
-    ax.legend(frameon=True, edgecolor="none")  # the lines may leave no corner free
-    return ax
+    return explain(ax, frameon=True, edgecolor="none")  # the lines may leave no corner free

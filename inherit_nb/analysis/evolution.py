@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TRAIT_COLOURS', 'plot_shares', 'plot_traits', 'plot_distribution', 'require_colouring']
 
-# %% ../../nbs/analysis/05_evolution.ipynb #7792009e
+# %% ../../nbs/analysis/05_evolution.ipynb #ea7272ce
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,12 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from .curves import draw_line, draw_runs
-from .style import axes, ends_early, literal, palette, require_kind, title_of
+from .style import axes, ends_early, explain, literal, palette, require_kind, title_of
 from ..core.errors import InputError, require_known
 from ..run.cube import find
 from ..stats.selection import last_seen
 
-# %% ../../nbs/analysis/05_evolution.ipynb #c85eb7bd
+# %% ../../nbs/analysis/05_evolution.ipynb #be4b3f58
 def plot_shares(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None) -> Axes:
     """Each type's share of the living over time, in one condition.
 
@@ -57,8 +57,8 @@ def plot_shares(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None)
             ax, runs.time, last_seen(runs).mean("run"), colour, i / len(colours), lw=2, label=literal(name)
         )
     ax.set(xlabel="sweeps", ylabel="share of the living", ylim=(-0.03, 1.03))
-    ax.legend()
-    return ax
+    ax.locator_params(axis="x", nbins=4)
+    return explain(ax)
 
 # %% ../../nbs/analysis/05_evolution.ipynb #fd3e1169
 def _one(cube: xr.Dataset, condition: Any) -> xr.Dataset:
@@ -71,7 +71,7 @@ def _one(cube: xr.Dataset, condition: Any) -> xr.Dataset:
         raise InputError(f"condition: the cube has {cube.sizes['condition']}, so name the one to draw")
     return cube.isel(condition=0) if condition is None else cube.sel(condition=find(cube, condition))
 
-# %% ../../nbs/analysis/05_evolution.ipynb #22382e95
+# %% ../../nbs/analysis/05_evolution.ipynb #f13dbbd1
 TRAIT_COLOURS = {"writeback": "#0072B2", "learning_rate": "#E69F00", "marker": "#8C8C8C"}
 
 
@@ -111,8 +111,7 @@ def plot_traits(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None)
         )
     ax.set(xlabel="sweeps", ylabel="mean among the living", ylim=(-0.03, 1.03))
     ax.locator_params(axis="x", nbins=4)
-    ax.legend()
-    return ax
+    return explain(ax)
 
 # %% ../../nbs/analysis/05_evolution.ipynb #2ff48f43
 def plot_distribution(inside: xr.Dataset, trait: str = "writeback", ax: Axes | None = None) -> Axes:

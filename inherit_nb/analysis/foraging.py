@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['success_curve', 'plot_success']
 
-# %% ../../nbs/analysis/14_foraging.ipynb #10088bbd
+# %% ../../nbs/analysis/14_foraging.ipynb #7ab99a1a
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
 from .curves import draw_line
-from .style import axes, literal, palette, require_kind
+from .style import axes, explain, literal, palette, require_kind
 from ..core.errors import InputError
 
 # %% ../../nbs/analysis/14_foraging.ipynb #a6b717e6
@@ -29,7 +29,7 @@ def success_curve(ends: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     times = np.sort(ends.capped_time.where(ends.success == 1).values, axis=None)  # failures sort last, as NaN
     return generations, np.searchsorted(times, generations, side="right") / runs
 
-# %% ../../nbs/analysis/14_foraging.ipynb #1a4f11f8
+# %% ../../nbs/analysis/14_foraging.ipynb #ef52293f
 def plot_success(groups: dict[str, xr.Dataset], ax: Axes | None = None) -> Axes:
     """Plot the share of forage runs that have succeeded by each generation.
 
@@ -57,5 +57,4 @@ def plot_success(groups: dict[str, xr.Dataset], ax: Axes | None = None) -> Axes:
         line = {"drawstyle": "steps-post", "label": literal(name)}
         draw_line(ax, *success_curve(ends), colours[name], i / len(groups), **line)
     ax.set(xlabel="generation", ylabel="share of runs succeeded", ylim=(-0.02, 1.02))
-    ax.legend()
-    return ax
+    return explain(ax)

@@ -6,7 +6,7 @@
 __all__ = ['TASK_COLOURS', 'task_colour', 'plot_accuracy', 'plot_lifelines', 'guild_panels', 'plot_patches', 'percent',
            'in_seeds', 'with_range', 'guild_table', 'more_accurate']
 
-# %% ../../nbs/analysis/16_guild_pictures.ipynb #e4daac7e
+# %% ../../nbs/analysis/16_guild_pictures.ipynb #569329c6
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -21,14 +21,14 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from .style import axes, literal, require_kind
+from .style import axes, explain, literal, require_kind, room, wrapped
 from ..core.errors import InputError, require_known
 from ..guild.endpoints import condition_of, runs_of
 from ..guild.parameters import Parameters
 from ..guild.tasks import PIXELS, SIDE
 from ..stats.effects import Effect
 
-# %% ../../nbs/analysis/16_guild_pictures.ipynb #12eeaf9d
+# %% ../../nbs/analysis/16_guild_pictures.ipynb #a29addd0
 TASK_COLOURS = ["#332288", "#E69F00", "#44AA99", "#AA4499", "#88CCEE", "#999933", "#882255", "#117733"]
 
 
@@ -47,11 +47,11 @@ def _timeline(c: Parameters, label: str, ax: Axes | None, ylabel: str) -> Axes:
     ax = axes(ax)
     for end, _ in c.phases()[:-1]:
         ax.axvline(end, color="0.8", lw=0.8, zorder=0)
-    ax.set(xlabel="step", ylabel=ylabel, title=literal(label))
+    ax.set(xlabel="step", ylabel=ylabel, title=wrapped(label, room(ax) - 0.3, 10))
     ax.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(4))
     return ax
 
-# %% ../../nbs/analysis/16_guild_pictures.ipynb #dd849bc5
+# %% ../../nbs/analysis/16_guild_pictures.ipynb #87a797d7
 def plot_accuracy(cube: xr.Dataset, label: str, ax: Axes | None = None) -> Axes:
     """Plot a guild's accuracy on the stream, for each task and for all together, pooled over seeds.
 
@@ -93,8 +93,7 @@ def plot_accuracy(cube: xr.Dataset, label: str, ax: Axes | None = None) -> Axes:
         leaked = (runs.gated_accuracy * runs.examples).sum(["run", "task"]) / seen.sum("task")
         ax.plot(runs.time, 100 * leaked, ":", color="#D55E00", lw=1.8, label="all tasks, label leaked")
     ax.set_ylim(-2, 102)
-    ax.legend()
-    return ax
+    return explain(ax)
 
 # %% ../../nbs/analysis/16_guild_pictures.ipynb #49fee5a6
 def _lifeline(c: Parameters, life: xr.Dataset, row: int) -> tuple[list[float], list[float]]:
@@ -129,7 +128,7 @@ def _draw_lives(ax: Axes, c: Parameters, runs: xr.Dataset) -> None:
         if points:
             ax.plot(*zip(*points), marker, color="k", ms=2 if name == "birth" else 3.5, mew=0.7, label=name)
 
-# %% ../../nbs/analysis/16_guild_pictures.ipynb #acc06658
+# %% ../../nbs/analysis/16_guild_pictures.ipynb #11fe6b61
 def plot_lifelines(cube: xr.Dataset, label: str, ax: Axes | None = None, seed: int | None = None) -> Axes:
     """Plot each species from its birth to its death, in the colour of its task.
 
@@ -167,8 +166,7 @@ def plot_lifelines(cube: xr.Dataset, label: str, ax: Axes | None = None, seed: i
         ax.set_yticks(range(1, runs.sizes["run"] + 1))
     else:
         ax.set_yscale("symlog", linthresh=100, linscale=0.5)
-    entries = _entries(ax)
-    _thicken(ax.legend(entries.values(), entries))
+    _thicken(explain(ax, handles=list(_entries(ax).values())).get_legend())  # type: ignore[arg-type]
     return ax
 
 # %% ../../nbs/analysis/16_guild_pictures.ipynb #76d8ec7b

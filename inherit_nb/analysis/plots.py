@@ -6,9 +6,11 @@
 __all__ = ['panels', 'plot_curves', 'plot_occupancy', 'plot_incidence', 'plot_outcomes', 'plot_runs', 'plot_effects',
            'plot_heat_map', 'plot_sensitivity', 'plot_dose', 'plot_shares', 'plot_traits', 'plot_distribution']
 
+# %% ../../nbs/analysis/06_plots.ipynb #3751d46c
+from .style import LINE, legend_shape, wrapped
+
 # %% ../../nbs/analysis/06_plots.ipynb #c060d808
 import math
-import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -20,7 +22,7 @@ from matplotlib.figure import Figure
 from .comparisons import plot_effects, plot_outcomes, plot_runs  # noqa: F401
 from .curves import plot_curves, plot_incidence, plot_occupancy  # noqa: F401
 from .evolution import plot_distribution, plot_shares, plot_traits  # noqa: F401
-from .style import groups, literal
+from .style import groups
 from .surfaces import plot_dose, plot_heat_map, plot_sensitivity  # noqa: F401
 
 _all_ = [
@@ -38,9 +40,13 @@ _all_ = [
     "plot_distribution",
 ]
 
-# %% ../../nbs/analysis/06_plots.ipynb #6bc9410a
+# %% ../../nbs/analysis/06_plots.ipynb #bb6ccff4
 def panels(
-    data: Any, plot: Callable[..., Axes], by: Mapping[str, list[str]] | None = None, columns: int = 3
+    data: Any,
+    plot: Callable[..., Axes],
+    by: Mapping[str, list[str]] | None = None,
+    columns: int = 3,
+    width: float | None = None,
 ) -> Figure:
     """One panel of `plot` for each group of conditions, with one legend where one is true of them all.
 
@@ -54,6 +60,8 @@ def panels(
         The labels in each panel, by its title. By default, conditions that differ only in direction.
     columns : int
         The most panels in a row.
+    width : float, optional
+        The figure's width in inches, such as 3.3 for a journal's column. Fewer panels may then fit a row.
 
     Returns
     -------
@@ -68,42 +76,55 @@ def panels(
     >>> panels(cube, plot_occupancy)
     """
     by = by or groups(data)
-    columns = min(columns, len(by))
+    columns = min(columns, len(by), max(int(width / 1.6), 1) if width else columns)
+    width = width or (6.5 if len(by) == 1 else 9)
     rows = math.ceil(len(by) / columns)
-    size = (6.5, 3.6) if len(by) == 1 else (9, 0.7 + rows * min(2.6, 0.45 + 5.4 / columns))
+    size = width, 0.7 + rows * min(2.9 if len(by) == 1 else 2.6, 0.45 + 0.6 * width / columns)
     figure, grid = plt.subplots(rows, columns, figsize=size, sharex=True, sharey=True, layout="constrained")
     grid = np.ravel(grid)
     for ax, (title, labels) in zip(grid, by.items()):
         plot(data.sel(condition=labels), ax=ax)
         if not title and len(labels) == 1:
             title = labels[0]
-        wrapped = literal(textwrap.fill(title, 112 // columns))
-        ax.set_title(wrapped, y=1, fontsize="medium" if columns < 4 else "small")
+        points = 10 if width / columns > 2.5 else 8.5
+        ax.set_title(wrapped(title, (width - 0.7) / columns - 0.15, points), y=1, fontsize=points)
         figure.supxlabel(ax.get_xlabel(), fontsize="medium")
         figure.supylabel(ax.get_ylabel(), fontsize="medium")
         ax.set(xlabel="", ylabel="")
     for i in range(len(by), len(grid)):
         grid[i].remove()
         grid[i - columns].tick_params(labelbottom=True)
-    _share_legend(figure, list(grid[: len(by)]))
+    drawn = list(grid[: len(by)])
+    legend = _share_legend(figure, drawn)
+    lines = max(
+        sum(text.get_text().count("\n") + 1 for text in ax.texts if text.get_gid() == "note") for ax in drawn
+    )
+    lines += max(ax.get_title().count("\n") for ax in drawn)
+    figure.set_figheight(
+        (size[1] + legend if figure.legends else figure.get_figheight()) + rows * lines * LINE
+    )
     return figure
 
-# %% ../../nbs/analysis/06_plots.ipynb #6abe9411
+# %% ../../nbs/analysis/06_plots.ipynb #61f3e212
 def _look(handle: Any) -> str:
     "How an entry of a legend is drawn."
     traits = "color", "facecolor", "marker", "markerfacecolor", "linestyle", "hatch"
     return str([plt.getp(handle, trait) for trait in traits if hasattr(handle, f"get_{trait}")])
 
 
-def _share_legend(figure: Figure, drawn: list[Axes]) -> None:
-    legends = [legend for ax in drawn if (legend := ax.get_legend())]
-    found: list[tuple[str, Any]] = [
-        (text.get_text(), handle)
-        for legend in legends
-        for text, handle in zip(legend.texts, legend.legend_handles)
-    ]
+def _share_legend(figure: Figure, drawn: list[Axes]) -> float:
+    "Make one legend of all, if they agree. Returns the inches that it needs beyond one line."
+    legends, width = [legend for ax in drawn if (legend := ax.get_legend())], figure.get_figwidth()
+    found: list[tuple[str, Any]] = []
+    for legend in legends:
+        for text, handle in zip(legend.texts, legend.legend_handles):
+            found.append((text.get_gid() or text.get_text(), handle))
     handles, pairs = dict(found), {(name, _look(handle)) for name, handle in found}
-    if found and len(pairs) == len(handles) == len({look for _, look in pairs}):
-        for legend in legends:
-            legend.remove()
-        figure.legend(handles.values(), handles, loc="outside upper center", ncols=min(len(handles), 5))
+    if not found or not len(pairs) == len(handles) == len({look for _, look in pairs}):
+        return 0
+    for legend in legends:
+        legend.remove()
+    names = [wrapped(name.replace(r"\$", "$"), width - 0.8) for name in handles]
+    columns, height = legend_shape(names, width - 0.3)
+    figure.legend(handles.values(), names, loc="outside upper center", ncols=columns, columnspacing=1.2)
+    return max(height - 0.2, 0)

@@ -7,7 +7,6 @@ __all__ = ['Pairs', 'against_directed', 'against_first', 'compare', 'Report', 'i
            'share', 'who_leads']
 
 # %% ../../nbs/analysis/10_sections.ipynb #56291174
-import textwrap
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +21,7 @@ from .comparisons import plot_effects, plot_outcomes, plot_runs
 from .curves import plot_incidence, plot_occupancy
 from .plots import panels
 from .show import effect_table, ledger_table, outcome_table, say, show_terms
-from .style import groups, literal, palette, series, stopped, title_of
+from .style import groups, palette, series, stopped, title_of
 from .surfaces import plot_sensitivity
 from .wording import in_words, listed, reading, sentence, share, who_leads  # noqa: F401
 from ..core.errors import InputError, require_known
@@ -62,7 +61,7 @@ def compare(values: xr.DataArray, labels: tuple[str, ...], **options: Any) -> Ef
     function: Any = contrast if len(labels) == 2 else interaction
     return function(values, *labels, **options)
 
-# %% ../../nbs/analysis/10_sections.ipynb #03208a3d
+# %% ../../nbs/analysis/10_sections.ipynb #bded745e
 class Report:
     """The standard sections of a report, for any model. Each method shows one and keeps its files.
 
@@ -111,7 +110,7 @@ class Report:
         *names : str
             The cube's variables to draw. By default all, or on the lattice occupancy and outcomes.
         **layout
-            `by`, the labels in each panel under its title, and `columns`, the panels in a row.
+            `by`, the labels in each panel under its title; `columns`, the panels in a row; and `width`.
         """
         _curves(self, names, layout)
 
@@ -291,7 +290,7 @@ def _with_unit(report: Report, measure: str) -> str:
         return title_of(measure) + (" (sweeps)" if measure.endswith("_time") else "")
     return any_model.with_unit(_all_measures(report)[measure])
 
-# %% ../../nbs/analysis/10_sections.ipynb #6960220a
+# %% ../../nbs/analysis/10_sections.ipynb #1a4b3e9c
 def _draw_effects(report: Report, pairs: Pairs, found: dict[str, dict[str, Effect]]) -> str:
     "Draw a panel for each measure, and return the caption."
     name_of = dict(zip(report.ends.condition.values.tolist(), series(report.ends)))
@@ -306,7 +305,7 @@ def _draw_effects(report: Report, pairs: Pairs, found: dict[str, dict[str, Effec
             means = report.paper[measure] / runs
             theirs = {title: means[labels] @ [1, -1, -1, 1][: len(labels)] for title, labels in both.items()}
         label = f"difference in {_with_unit(report, measure)}"
-        plot_effects(effects, ax, theirs, literal(textwrap.fill(label, 90 // min(len(found), 3))), colours)
+        plot_effects(effects, ax, theirs, label, colours)
     caption, shown = _EFFECTS, [effect for effects in found.values() for effect in effects.values()]
     if report.has_lattice_outcomes and "capped_time" in found:
         caption += " A positive difference in capped time means that the first side was slower."

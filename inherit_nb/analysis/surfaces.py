@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_heat_map', 'sensitivity', 'plot_sensitivity', 'plot_dose']
 
-# %% ../../nbs/analysis/04_surfaces.ipynb #65cde34b
+# %% ../../nbs/analysis/04_surfaces.ipynb #2fff60c6
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,7 +16,21 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from .curves import draw_line
-from .style import axes, literal, palette, require_available, require_kind, title_of
+from inherit_nb.analysis.style import (
+    LINE,
+    axes,
+    cell_of,
+    explain,
+    heighten,
+    literal,
+    palette,
+    require_available,
+    require_kind,
+    room,
+    title_of,
+    width_of,
+    wrapped,
+)
 from ..lattice.parameters import WINDOW
 from ..run.cube import endpoints
 from ..run.specs import specs
@@ -25,7 +39,7 @@ from ..stats.dose import DoseCurve
 from ..stats.effects import Effect, effect_of
 from ..stats.intervals import count_interval
 
-# %% ../../nbs/analysis/04_surfaces.ipynb #493042f9
+# %% ../../nbs/analysis/04_surfaces.ipynb #77815b0d
 def plot_heat_map(values: xr.DataArray, x: str, y: str, ax: Axes | None = None, **options: Any) -> Axes:
     """The mean over seeds, for each pair of values of two fields.
 
@@ -57,20 +71,31 @@ def plot_heat_map(values: xr.DataArray, x: str, y: str, ax: Axes | None = None, 
     require_available(values)
     ax = axes(ax, height=4.2)
     cells = pd.DataFrame({x: _ticks(values[x].values), y: _ticks(values[y].values)})
+    width = cell_of(ax)[0]
+    across = (0.7 * width - 0.9) / cells[x].nunique()  # inches for each column, at the least
     label = f"mean {title_of(values.name or '')}"
     if cells.duplicated().any():
         label += f", over up to {cells.value_counts().max()} conditions"
-    means = cells.assign(mean=values.mean("run").values).pivot_table("mean", y, x, sort=False)
+    means = cells.assign(mean=values.mean("run").values).pivot_table("mean", y, x, sort=False, dropna=False)
+    means = means.reindex(index=cells[y].unique(), columns=cells[x].unique())
+    is_upright = across > 0.6 or width_of("\n".join(means.columns)) < across
+    columns = [wrapped(name, across - 0.05 if is_upright else 1.5) for name in means.columns]
+    rows = [wrapped(name, 0.25 * width) for name in means.index]
     looks = {
         "cmap": "viridis",
-        "annot": means.size <= 100,
+        "annot": means.size <= 100 and bool(across > 0.3),
         "fmt": ",.0f" if means.abs().max(axis=None) > 100 else ".2f",
         "annot_kws": {"size": "small"},
-        "cbar_kws": {"label": literal(label)},
+        "cbar_kws": {"label": wrapped(label, 2, 10)},
     }
-    sns.heatmap(means[::-1], ax=ax, **looks | options)
+    sns.heatmap(pd.DataFrame(means.values, rows, columns)[::-1], ax=ax, **looks | options)
+    ax.set(xlabel=wrapped(x, room(ax) - 0.6, 10), ylabel=wrapped(y, 2, 10))
+    ax.tick_params(axis="x", rotation=0 if is_upright else 90)
     ax.tick_params(axis="y", rotation=0)
-    return ax
+    tall = LINE * max(name.count("\n") + 1 for name in rows) * min(len(rows), 12)
+    low = LINE * max(name.count("\n") for name in columns) if is_upright else width_of("\n".join(columns))
+    heighten(ax, height := max(tall, 1.6) + low + 0.7)
+    return explain(ax, height=height)
 
 
 def _ticks(levels: np.ndarray) -> list[str]:
@@ -79,7 +104,7 @@ def _ticks(levels: np.ndarray) -> list[str]:
     def name(value: Any, digits: int) -> str:
         if pd.isna(value) or value == "":
             return "none"
-        return f"{value:.{digits}g}" if isinstance(value, float) else literal(value)
+        return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
 
     short, exact = ([name(value, digits) for value in levels] for digits in (6, 17))
     return short if len(set(short)) == len(set(exact)) else exact
@@ -107,7 +132,7 @@ def _cut(capped: np.ndarray, samples: np.ndarray, horizon: int) -> np.ndarray:
     latest_start = samples[samples <= horizon][-WINDOW]
     return np.where(capped <= latest_start, capped, horizon)
 
-# %% ../../nbs/analysis/04_surfaces.ipynb #861b7350
+# %% ../../nbs/analysis/04_surfaces.ipynb #4bcb127b
 def plot_sensitivity(
     cube: xr.Dataset, a: str, b: str, ax: Axes | None = None, thresholds: Sequence[float] = (0.90, 0.95, 0.99)
 ) -> Axes:
@@ -149,12 +174,12 @@ def plot_sensitivity(
     if doubtful:
         ax.plot(*zip(*doubtful), "o", color="0.3", mfc="none", mew=0.7, ms=12, label="rests on few seeds")
     ax.axhline(0, color="0.6", lw=0.8)
-    ax.set(xlabel="horizon (sweeps)", ylabel="difference in capped time (sweeps)")
-    ax.set_title(literal(f"({a}) − ({b})"))
-    ax.legend()
-    return ax
+    ax.set(xlabel="horizon (sweeps)", ylabel="difference in\ncapped time (sweeps)")
+    ax.set_title(wrapped(f"({a}) − ({b})", room(ax) - 0.3, 10))
+    ax.locator_params(axis="x", nbins=4)
+    return explain(ax, height=2.4 + LINE * ax.get_title().count("\n"))
 
-# %% ../../nbs/analysis/04_surfaces.ipynb #d8b700de
+# %% ../../nbs/analysis/04_surfaces.ipynb #ba88bc6c
 def plot_dose(curves: Mapping[str, DoseCurve], ax: Axes | None = None) -> Axes:
     """The share established against the quota, with exact 95% intervals, and the fitted curves.
 
@@ -191,6 +216,7 @@ def plot_dose(curves: Mapping[str, DoseCurve], ax: Axes | None = None) -> Axes:
     ax.set_xscale("log")
     ax.set_xticks(doses, [f"{dose:,.0f}" for dose in doses])
     ax.minorticks_off()
+    if len(doses) > 1 and room(ax) * np.diff(np.log(doses)).min() < 0.35 * np.log(doses[-1] / doses[0]):
+        ax.tick_params(axis="x", rotation=90)
     ax.set(xlabel="quota", ylabel="share established", ylim=(-0.03, 1.03))
-    ax.legend()
-    return ax
+    return explain(ax)
