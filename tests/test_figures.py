@@ -158,7 +158,7 @@ def test_a_heat_map_keeps_near_values_apart_and_owns_up_to_pooling(quota):
     near = auc.assign_coords(x=0.1 + 1e-10 * auc.quota)
     assert plots.plot_heat_map(near, "x", "direction").collections[0].get_array().shape == (4, 5)
     pooled = plots.plot_heat_map(auc, "mortality", "direction")
-    assert "up to 5 conditions" in pooled.figure.axes[-1].get_ylabel()
+    assert "up to 5 conditions" in pooled.figure.axes[-1].get_ylabel().replace("\n", " ")
 
 
 def test_plots_refuse_what_stopped_runs_cannot_give():

@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 
-from inherit_nb import InputError, Lattice, contrast, endpoints, grid, load, select, simulate
-from inherit_nb.analysis.sections import Report, against_directed
+from inherit_nb import InputError, Lattice, contrast, endpoints, grid, load, merge, select, simulate
+from inherit_nb.analysis import plots
+from inherit_nb.analysis.sections import Report, against_directed, against_first, who_leads
 from inherit_nb.analysis.show import outcome_table
 from inherit_nb.analysis.style import groups, series
 from inherit_nb.analysis.surfaces import sensitivity
@@ -145,3 +146,56 @@ def test_sensitivity_is_the_contrast_at_each_horizon(pair):
         times = endpoints(pair, threshold=threshold, horizon=horizon).capped_time
         direct = contrast(times, *pair.condition.values)
         assert np.array_equal(found[threshold][horizon].samples[0], direct.samples[0])
+
+
+@pytest.fixture(scope="module")
+def dying():
+    "All of 'safe' survive, some of 'harsh', and none of 'doomed'. 'safe' lacks a seed, which is padding."
+    base = Lattice(size=8, sweeps=800, sample_every=20, regrowth=0.2, evolve={"writeback": 0.05})
+    risky = {"harsh": base.replace(size=4, mortality=0.03), "doomed": base.replace(mortality=0.5)}
+    cube = merge(
+        [simulate({"safe": base}, range(12), progress=False), simulate(risky, range(13), progress=False)]
+    )
+    dead = (cube.occupancy.sel(time=800) == 0).sum("run").values.tolist()
+    assert dead[0] == 0 < dead[1] < dead[2] == 13
+    return cube, dead[1]
+
+
+def notes(ax):
+    return " ".join(" ".join(text.get_text().split()) for text in ax.texts if text.get_gid() == "note")
+
+
+def test_plots_say_how_many_runs_they_left_out_and_why(dying):
+    cube, dead = dying
+    ends = endpoints(cube)
+    for ax in (
+        plots.plot_runs(ends.final_writeback),
+        plots.plot_heat_map(ends.final_writeback, "mortality", "size"),
+    ):
+        assert f"{dead} of 25 runs left out: the population died out. All 13 runs of “doomed”" in notes(ax)
+    assert [text.get_text() for text in ax.get_xticklabels()][-1] == "0.5"
+    for ax in (
+        plots.plot_traits(cube, "harsh"),
+        plots.plot_curves(cube.mean_writeback.sel(condition=["harsh"])),
+    ):
+        assert f"At some times: {dead} of 13 runs left out" in notes(ax)
+    effect = contrast(ends.final_writeback[:12], "harsh", "safe")
+    assert "left out" in effect.left_out and effect.left_out in notes(plots.plot_effects({"a": effect}))
+    assert effect.left_out in who_leads({"a": effect, "b": contrast(ends.auc[:12], "harsh", "safe")})
+    assert not notes(plots.plot_runs(ends.auc)) + notes(plots.plot_occupancy(cube))
+    plt.close("all")
+
+
+def test_tables_say_how_many_runs_they_left_out_and_why(dying):
+    cube, dead = dying
+    report = Report(kept := Kept(cube))
+    report.outcomes("final_writeback")
+    safe, harsh, doomed = kept.tables["outcomes"].caution.fillna("")
+    assert (safe, harsh) == (
+        "",
+        f"{dead} of 13 runs left out: the population died out.",
+    ) and "All 13" in doomed
+    report = Report(kept := Kept(cube.isel(run=slice(12))))
+    report.effects(against_first(cube), measures=("final_writeback",))
+    harsh, doomed = kept.tables["effects-final-writeback"].caution
+    assert "the population died out" in harsh and "All 12 runs of “doomed”" in doomed

@@ -75,3 +75,21 @@ def test_parts_of_fields(tmp_path):
     assert runs["final_share lamarck"].tolist() == [0] * 6 + [1] * 6
     assert (tmp_path / "out" / "heat-map.pdf").exists()
     assert (tmp_path / "out" / "type-share-lamarck.pdf").exists()
+
+
+def test_the_headline_names_a_condition_that_always_died(tmp_path):
+    text = (
+        "base: {size: 8, sweeps: 800, regrowth: 0.2, evolve: {writeback: 0.05}}\nendpoint: final_writeback\n"
+    )
+    text += "vary: {mortality: [0.001, 0.002, 0.5], exploration: [0.05, 0.1]}"
+    answer = next(line for line in sweep(tmp_path, text).splitlines() if line.startswith("Of "))
+    assert answer.startswith("Of the 4 conditions that have a value")
+    assert (
+        "All 6 runs of “mortality=0.5, exploration=0.05”, “mortality=0.5, exploration=0.1” left out" in answer
+    )
+    effects = pd.read_csv(tmp_path / "out" / "effects-final-writeback.csv")
+    assert (
+        effects.estimate.isna().tolist()
+        == effects.caution.str.contains("All 3 runs").tolist()
+        == [False, True] * 2
+    )

@@ -6,6 +6,11 @@
 __all__ = ['Named', 'courses', 'measures', 'chosen', 'with_unit', 'meaning', 'file_name', 'show_courses', 'measure_table',
            'panels_for', 'show_measures']
 
+# %% ../../nbs/analysis/09_any_model.ipynb #a20c33c1
+from .curves import omitted_over_time
+from .show import cautions
+from .style import ends_early
+
 # %% ../../nbs/analysis/09_any_model.ipynb #d29073bc
 import re
 from collections.abc import Mapping
@@ -102,7 +107,7 @@ def _with_values(values: xr.DataArray) -> xr.DataArray:
     "Only the conditions that give this result."
     return values.isel(condition=values.count([dim for dim in values.dims if dim != "condition"]).values > 0)
 
-# %% ../../nbs/analysis/09_any_model.ipynb #20e7d7c5
+# %% ../../nbs/analysis/09_any_model.ipynb #40f760c9
 def show_courses(experiment: Any, found: Named, seeds: str, layout: Mapping[str, Any]) -> None:
     "A figure for each course. `seeds` says in words how many there are, and `layout` goes to `panels`."
     if not found:
@@ -120,9 +125,11 @@ def show_courses(experiment: Any, found: Named, seeds: str, layout: Mapping[str,
         )
         if any(stopped(values)):
             caption += " Runs that stop early are drawn one by one instead."
+        if absent := [label for label in everywhere.condition.values if label not in values.condition.values]:
+            caption += f" {omitted_over_time(everywhere.sel(condition=absent))}"
         experiment.figure(file_name(name), caption)
 
-# %% ../../nbs/analysis/09_any_model.ipynb #179b99d1
+# %% ../../nbs/analysis/09_any_model.ipynb #8fbc74a7
 def measure_table(found: Named) -> pd.DataFrame:
     "A row for each measure and condition, with the count, mean, deviation and range of its runs."
     rows = {}
@@ -131,9 +138,11 @@ def measure_table(found: Named) -> pd.DataFrame:
         runs.columns = pd.Index(values.condition.values, name="condition")
         summary = {"runs with a value": runs.count(), "mean": runs.mean(), "standard deviation": runs.std()}
         rows[with_unit(values)] = pd.DataFrame(summary | {"lowest": runs.min(), "highest": runs.max()})
-    return pd.concat(rows, names=["measure"])
+        rows[with_unit(values)]["caution"] = cautions(values)
+    table = pd.concat(rows, names=["measure"])
+    return table if table.caution.notna().any() else table.drop(columns="caution")
 
-# %% ../../nbs/analysis/09_any_model.ipynb #0f1f4160
+# %% ../../nbs/analysis/09_any_model.ipynb #8140509e
 def panels_for(count: int, rows: int) -> list[Any]:
     "Axes for `count` measures, at most three abreast, each with room for `rows` labelled rows."
     across = 2 if count == 4 else min(count, 3)
@@ -152,7 +161,9 @@ def show_measures(experiment: Any, found: Named) -> None:
     conditions = next(iter(found.values())).sizes["condition"]
     for ax, values in zip(panels_for(len(found), conditions), found.values()):
         shown = values.rename(with_unit(values))
-        shown.attrs = {name: text for name, text in values.attrs.items() if name != "unavailable"}
+        shown.attrs = dict(values.attrs)
+        if any(ends_early(values)) and "unavailable" in values.attrs:  # draw the conditions that do give it
+            shown.attrs["missing"] = shown.attrs.pop("unavailable")
         plot_runs(shown, ax).get_legend().remove()  # type: ignore[union-attr]
     meanings = " ".join(meaning(values) for values in found.values())
     experiment.figure("outcomes", f"A dot for each run, and a bar at their mean. {meanings}")

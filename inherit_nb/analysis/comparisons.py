@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_runs', 'plot_outcomes', 'plot_effects']
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #9cd6be49
+# %% ../../nbs/analysis/03_comparisons.ipynb #7dede20f
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,6 +21,7 @@ from inherit_nb.analysis.style import (
     cell_of,
     explain,
     heighten,
+    omitted,
     palette,
     require_available,
     require_kind,
@@ -32,7 +33,7 @@ from inherit_nb.analysis.style import (
 from ..lattice.endpoints import outcomes
 from ..stats.effects import Effect
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #4c99f094
+# %% ../../nbs/analysis/03_comparisons.ipynb #e0b0183d
 _PAPER: Any = {"ls": "", "marker": "D", "color": "k", "mfc": "none", "mew": 0.8, "label": "paper"}
 
 
@@ -70,7 +71,7 @@ def plot_runs(
     ax.plot(values.mean("run"), rows, "k|", ms=11, mew=1.4, label="our mean")
     if published:
         ax.plot([published.get(label, np.nan) for label in labels], rows, ms=5, **_PAPER)
-    return _finish(ax, title_of(values.name or ""))
+    return _finish(ax, title_of(values.name or ""), omitted(values))
 
 
 def _rows(labels: list[str], ax: Axes | None) -> Axes:
@@ -98,7 +99,7 @@ def _dots(ax: Axes, values: np.ndarray, row: int, colour: str, alpha: float = 0.
         values, row + np.linspace(-0.25, 0.25, len(values)), ".", color=colour, alpha=alpha, ms=5.5, mew=0
     )
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #16d9e8e4
+# %% ../../nbs/analysis/03_comparisons.ipynb #4c72e8fb
 def plot_outcomes(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     """How many runs of each condition ended established, still waiting, or extinct.
 
@@ -137,9 +138,9 @@ def plot_outcomes(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     ax.set_xlim(0, max(left.max(), 1))
     ax.locator_params(axis="x", integer=True)
     keys = [Patch(color="0.25", lw=0, label=name, **look) for name, look in looks.items()]
-    return _finish(ax, "runs", handles=keys)
+    return _finish(ax, "runs", omitted(ends.capped_time), keys)
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #580f4cf4
+# %% ../../nbs/analysis/03_comparisons.ipynb #d67d7228
 def plot_effects(
     effects: Mapping[str, Effect],
     ax: Axes | None = None,
@@ -183,12 +184,28 @@ def plot_effects(
         ax.plot([], [], "ko-", ms=4.5, label="ours")
         theirs = [published.get(label, np.nan) for label in effects]
         ax.plot(theirs, np.arange(len(effects)) + 0.3, ms=4, **_PAPER)
-    if not all(effect.informative for effect in effects.values()):
+    if any(not effect.informative and not np.isnan(effect.estimate) for effect in effects.values()):
         ax.plot([], [], "kx", ms=4.5, mew=1, label="no interval")
-    if cautions := {effect.caution for effect in effects.values() if effect.informative and effect.caution}:
-        words = cautions.pop() if len(cautions) == 1 else "rests on few seeds"
-        ax.plot([], [], "ko", ms=4.5, mfc="white", mew=1, label=words)
-    return _finish(ax, xlabel)
+    if doubtful := [effect for effect in effects.values() if effect.informative and effect.caution]:
+        ax.plot([], [], "ko", ms=4.5, mfc="white", mew=1, label=_doubt(doubtful))
+    return _finish(ax, xlabel, _mark_omissions(ax, list(effects.values())))
+
+# %% ../../nbs/analysis/03_comparisons.ipynb #6b8d058c
+def _mark_omissions(ax: Axes, effects: list[Effect]) -> str:
+    "Number the rows that leave runs out, and return their notes."
+    marks: dict[str, str] = {}
+    for row, effect in enumerate(effects):
+        if effect.left_out:
+            mark = marks.setdefault(effect.left_out, f"[{len(marks) + 1}]")
+            ax.text(1.01, row, mark, transform=ax.get_yaxis_transform(), va="center", size=7.5)
+    return " ".join(f"{mark} {words.rstrip('.')}." for words, mark in marks.items())
+
+
+def _doubt(effects: list[Effect]) -> str:
+    "What a hollow dot means."
+    if any(effect.left_out for effect in effects):
+        return "few seeds, or runs left out"
+    return effects[0].caution if len({effect.caution for effect in effects}) == 1 else "rests on few seeds"
 
 # %% ../../nbs/analysis/03_comparisons.ipynb #a192b4a9
 def _draw_effect(ax: Axes, effect: Effect, row: int, colour: str) -> None:

@@ -5,20 +5,29 @@
 # %% auto #0
 __all__ = ['TRAIT_COLOURS', 'plot_shares', 'plot_traits', 'plot_distribution', 'require_colouring']
 
-# %% ../../nbs/analysis/05_evolution.ipynb #ea7272ce
+# %% ../../nbs/analysis/05_evolution.ipynb #8a0bc7ae
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from .curves import draw_line, draw_runs
-from .style import axes, ends_early, explain, literal, palette, require_kind, title_of
+from .curves import draw_line, draw_runs, omitted_over_time
+from inherit_nb.analysis.style import (
+    axes,
+    ends_early,
+    explain,
+    literal,
+    omitted,
+    palette,
+    require_kind,
+    title_of,
+)
 from ..core.errors import InputError, require_known
 from ..run.cube import find
 from ..stats.selection import last_seen
 
-# %% ../../nbs/analysis/05_evolution.ipynb #be4b3f58
+# %% ../../nbs/analysis/05_evolution.ipynb #e54f86d9
 def plot_shares(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None) -> Axes:
     """Each type's share of the living over time, in one condition.
 
@@ -58,7 +67,7 @@ def plot_shares(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None)
         )
     ax.set(xlabel="sweeps", ylabel="share of the living", ylim=(-0.03, 1.03))
     ax.locator_params(axis="x", nbins=4)
-    return explain(ax)
+    return explain(ax, omitted(shares.max(["type", "time"]).assign_attrs(missing="nobody ever lived")))
 
 # %% ../../nbs/analysis/05_evolution.ipynb #fd3e1169
 def _one(cube: xr.Dataset, condition: Any) -> xr.Dataset:
@@ -71,7 +80,7 @@ def _one(cube: xr.Dataset, condition: Any) -> xr.Dataset:
         raise InputError(f"condition: the cube has {cube.sizes['condition']}, so name the one to draw")
     return cube.isel(condition=0) if condition is None else cube.sel(condition=find(cube, condition))
 
-# %% ../../nbs/analysis/05_evolution.ipynb #f13dbbd1
+# %% ../../nbs/analysis/05_evolution.ipynb #dc14086f
 TRAIT_COLOURS = {"writeback": "#0072B2", "learning_rate": "#E69F00", "marker": "#8C8C8C"}
 
 
@@ -111,7 +120,8 @@ def plot_traits(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None)
         )
     ax.set(xlabel="sweeps", ylabel="mean among the living", ylim=(-0.03, 1.03))
     ax.locator_params(axis="x", nbins=4)
-    return explain(ax)
+    means = own[f"mean_{traits[0]}"].assign_attrs(missing="the population had died out")
+    return explain(ax, omitted_over_time(means))
 
 # %% ../../nbs/analysis/05_evolution.ipynb #2ff48f43
 def plot_distribution(inside: xr.Dataset, trait: str = "writeback", ax: Axes | None = None) -> Axes:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['effect_frame', 'as_latex', 'effect_latex']
 
-# %% ../../nbs/analysis/11_for_papers.ipynb #d57f34b0
+# %% ../../nbs/analysis/11_for_papers.ipynb #81d9be4a
 import math
 import re
 import unicodedata
@@ -15,7 +15,7 @@ from typing import Any
 import pandas as pd
 
 from ..core.errors import InputError
-from ..stats.effects import Effect, level, number
+from ..stats.effects import Effect, level, number, numbers
 from ..stats.inference import holm
 
 # %% ../../nbs/analysis/11_for_papers.ipynb #bbb9ac98
@@ -106,20 +106,21 @@ def as_latex(label: object) -> str:
     written = re.sub(r"([-,])(?=\1)", r"\1\\mbox{}", written)  # two of these would become one sign
     return f"{{}}{written}" if written.startswith(("[", "*")) else written
 
-# %% ../../nbs/analysis/11_for_papers.ipynb #fa314b2c
+# %% ../../nbs/analysis/11_for_papers.ipynb #b9db08a6
 def _p(p: float) -> str:
     return "< 0.001" if p < 0.001 else number(p)
 
 
 def _cells(row: Any, has_one_level: bool) -> dict[str, str]:
     "The text of one row, by column."
-    interval = "–" if math.isnan(row.low) else f"[{number(row.low)}, {number(row.high)}]"
+    estimate, low, high = numbers(row.estimate, row.low, row.high, no_effect=row.scale == "ratio")
+    interval = "–" if math.isnan(row.low) else f"[{low}, {high}]"
     if has_one_level:
         intervals = {f"{level(row.confidence)} interval": interval}
     else:
         intervals = {"interval": interval, "level": level(row.confidence)}
     tests = {"p": _p(row.p), "Holm p": _p(row.holm_p), "n": f"{row.n:,}"}
-    return {"estimate": number(row.estimate), **intervals, **tests}
+    return {"estimate": estimate, **intervals, **tests}
 
 
 def _remark(row: Any) -> str:
@@ -132,7 +133,7 @@ def _letters(place: int) -> str:
     "a, b, ..., z, aa, bb and so on."
     return chr(ord("a") + place % 26) * (1 + place // 26)
 
-# %% ../../nbs/analysis/11_for_papers.ipynb #2096ac7f
+# %% ../../nbs/analysis/11_for_papers.ipynb #d81e0211
 def effect_latex(effects: Mapping[str, Any]) -> str:
     r"""A set of effects as a LaTeX table, in which labels appear as they were typed.
 
@@ -156,14 +157,14 @@ def effect_latex(effects: Mapping[str, Any]) -> str:
     if frame.empty:
         raise InputError("effects: a table needs at least one")
     rows, has_one_level = list(frame.itertuples()), frame.confidence.nunique() == 1
-    numbers = pd.DataFrame([_cells(row, has_one_level) for row in rows])
-    table = pd.concat([frame.index.to_frame(index=False), numbers], axis="columns")
+    cells = pd.DataFrame([_cells(row, has_one_level) for row in rows])
+    table = pd.concat([frame.index.to_frame(index=False), cells], axis="columns")
     table = table.map(as_latex).rename(columns=as_latex)
     remarks = [_remark(row) for row in rows]
     distinct = dict.fromkeys(remark for remark in remarks if remark)
     marks = {remark: rf"\textsuperscript{{{_letters(i)}}}" for i, remark in enumerate(distinct)}
     table["comparison"] += [marks.get(remark, "") for remark in remarks]
-    alignment = "l" * frame.index.nlevels + "r" * numbers.shape[1]
+    alignment = "l" * frame.index.nlevels + "r" * cells.shape[1]
     tabular = table.style.hide(axis="index").to_latex(column_format=alignment, hrules=True)
     notes = [rf"\par{{\footnotesize{mark}{as_latex(remark)}\par}}" for remark, mark in marks.items()]
     return tabular + "".join(f"{note}\n" for note in notes)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['success_curve', 'plot_success']
 
-# %% ../../nbs/analysis/14_foraging.ipynb #7ab99a1a
+# %% ../../nbs/analysis/14_foraging.ipynb #b306c049
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from .curves import draw_line
 from .style import axes, explain, literal, palette, require_kind
 from ..core.errors import InputError
+from ..stats.contrast import left_out
 
 # %% ../../nbs/analysis/14_foraging.ipynb #a6b717e6
 def success_curve(ends: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
@@ -29,7 +30,7 @@ def success_curve(ends: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     times = np.sort(ends.capped_time.where(ends.success == 1).values, axis=None)  # failures sort last, as NaN
     return generations, np.searchsorted(times, generations, side="right") / runs
 
-# %% ../../nbs/analysis/14_foraging.ipynb #ef52293f
+# %% ../../nbs/analysis/14_foraging.ipynb #7bcab617
 def plot_success(groups: dict[str, xr.Dataset], ax: Axes | None = None) -> Axes:
     """Plot the share of forage runs that have succeeded by each generation.
 
@@ -57,4 +58,5 @@ def plot_success(groups: dict[str, xr.Dataset], ax: Axes | None = None) -> Axes:
         line = {"drawstyle": "steps-post", "label": literal(name)}
         draw_line(ax, *success_curve(ends), colours[name], i / len(groups), **line)
     ax.set(xlabel="generation", ylabel="share of runs succeeded", ylim=(-0.02, 1.02))
-    return explain(ax)
+    notes = [f"{name}: {words}." for name, ends in groups.items() if (words := left_out(ends.success))]
+    return explain(ax, " ".join(notes))

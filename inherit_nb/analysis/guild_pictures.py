@@ -6,7 +6,7 @@
 __all__ = ['TASK_COLOURS', 'task_colour', 'plot_accuracy', 'plot_lifelines', 'guild_panels', 'plot_patches', 'percent',
            'in_seeds', 'with_range', 'guild_table', 'more_accurate']
 
-# %% ../../nbs/analysis/16_guild_pictures.ipynb #569329c6
+# %% ../../nbs/analysis/16_guild_pictures.ipynb #e1670acd
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -287,16 +287,22 @@ def plot_patches(
     ax.spines[:].set_visible(False)
     return ax
 
-# %% ../../nbs/analysis/16_guild_pictures.ipynb #edfb7d11
+# %% ../../nbs/analysis/16_guild_pictures.ipynb #8f392b45
 def percent(values: xr.DataArray) -> str:
     "The mean over seeds in percent, ± its standard deviation. With a `task` dimension, it is each task's mean."
     if values.isnull().all():
         return "–"
+    has_value = values.notnull().any([dim for dim in values.dims if dim != "run"])
+    lacking = (
+        "" if has_value.all() else f" ({int((~has_value).sum())} of {has_value.size} runs have no value)"
+    )
     if "task" in values.dims:
-        return " / ".join("–" if np.isnan(x) else f"{100 * x:.1f}" for x in values.mean("run").values)
+        return (
+            " / ".join("–" if np.isnan(x) else f"{100 * x:.1f}" for x in values.mean("run").values) + lacking
+        )
     if values.count() == 1:
-        return f"{100 * values.mean().item():.1f}"
-    return f"{100 * values.mean().item():.1f} ± {100 * values.std(ddof=1).item():.1f}"
+        return f"{100 * values.mean().item():.1f}{lacking}"
+    return f"{100 * values.mean().item():.1f} ± {100 * values.std(ddof=1).item():.1f}{lacking}"
 
 
 def in_seeds(happened: xr.DataArray) -> str:

@@ -6,9 +6,14 @@
 __all__ = ['Pairs', 'against_directed', 'against_first', 'compare', 'Report', 'in_words', 'listed', 'reading', 'sentence',
            'share', 'who_leads']
 
-# %% ../../nbs/analysis/10_sections.ipynb #56291174
+# %% ../../nbs/analysis/10_sections.ipynb #6e0fe924
+from .style import omitted
+from ..stats.effects import effect_of
+
+# %% ../../nbs/analysis/10_sections.ipynb #120dd910
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -236,7 +241,7 @@ def _outcomes(report: Report, names: tuple[str, ...]) -> None:
     report.experiment.figure("outcomes", figure)
     report.experiment.show("outcomes", outcome_table(ends, report.paper), table)
 
-# %% ../../nbs/analysis/10_sections.ipynb #052f5ea0
+# %% ../../nbs/analysis/10_sections.ipynb #e7eb9869
 _EFFECTS = (
     "Each dot is a mean difference, taken seed by seed, and its line is the 95% interval. An interval "
     "that crosses the grey line at zero leaves the comparison undecided."
@@ -257,7 +262,7 @@ def _effects(
     require_known("measure", measures, known)
     found = {}
     for measure in measures:
-        found[measure] = {title: compare(known[measure], labels) for title, labels in pairs.items()}
+        found[measure] = _compare_all(known[measure], pairs)
     if pairs and found:
         report.experiment.figure(name, _draw_effects(report, pairs, found))
         for measure, effects in found.items():
@@ -266,7 +271,24 @@ def _effects(
             report.experiment.show(f"{name}-{any_model.file_name(measure)}", effect_table(effects), caption)
     return found
 
-# %% ../../nbs/analysis/10_sections.ipynb #572cd53a
+# %% ../../nbs/analysis/10_sections.ipynb #c71d36e7
+def _lack(values: xr.DataArray, labels: tuple[str, ...]) -> str:
+    "Why a comparison cannot be made; empty if it can."
+    sides = values.sel(condition=list(dict.fromkeys(find(values, label) for label in labels)))
+    return "" if sides.notnull().all("condition").any() else omitted(sides)
+
+
+def _compare_all(values: xr.DataArray, pairs: Pairs) -> dict[str, Effect]:
+    lacks = {title: _lack(values, labels) for title, labels in pairs.items()}
+    blank = replace(effect_of(np.zeros(2)), estimate=np.nan, n=0, higher=0, lower=0, caution="")
+    return {
+        title: replace(blank, note="no seed has a value on every side", left_out=lacks[title])
+        if lacks[title] and not all(lacks.values())
+        else compare(values, labels)
+        for title, labels in pairs.items()
+    }
+
+# %% ../../nbs/analysis/10_sections.ipynb #cc17834a
 def _all_measures(report: Report) -> any_model.Named:
     return report.measures | any_model.measures(report.cube, report.ends)
 
@@ -277,12 +299,15 @@ def _usual_measures(report: Report, pairs: Pairs) -> tuple[str, ...]:
     if report.has_lattice_outcomes:
         is_cut = labels and any(stopped(report.ends.sel(compared)))
         return ("capped_time",) if is_cut else ("capped_time", "auc")
-    held = Runs(report.cube).held[:, report.cube.condition.isin(list(labels)).values].sum()
-    found = any_model.chosen(report.measures, ())
-    whole = [name for name, values in found.items() if np.isfinite(values.sel(compared)).sum() == held]
-    if lacking := [title_of(name) for name in found if name not in whole]:
-        say(f"Not compared, since some runs have no value: {listed(lacking)}.", small=True)
-    return tuple(whole)
+    usable = []
+    for name, values in any_model.chosen(report.measures, ()).items():
+        if np.isinf(values.sel(compared)).any():
+            say(f"Not compared: {title_of(name)}, which is infinite in some runs.", small=True)
+        elif pairs and all(_lack(values, sides) for sides in pairs.values()):
+            say(f"Not compared: {title_of(name)}. {omitted(values.sel(compared))}", small=True)
+        else:
+            usable.append(name)
+    return tuple(usable)
 
 
 def _with_unit(report: Report, measure: str) -> str:
@@ -290,7 +315,7 @@ def _with_unit(report: Report, measure: str) -> str:
         return title_of(measure) + (" (sweeps)" if measure.endswith("_time") else "")
     return any_model.with_unit(_all_measures(report)[measure])
 
-# %% ../../nbs/analysis/10_sections.ipynb #1a4b3e9c
+# %% ../../nbs/analysis/10_sections.ipynb #dc031f5f
 def _draw_effects(report: Report, pairs: Pairs, found: dict[str, dict[str, Effect]]) -> str:
     "Draw a panel for each measure, and return the caption."
     name_of = dict(zip(report.ends.condition.values.tolist(), series(report.ends)))
@@ -310,12 +335,12 @@ def _draw_effects(report: Report, pairs: Pairs, found: dict[str, dict[str, Effec
     if report.has_lattice_outcomes and "capped_time" in found:
         caption += " A positive difference in capped time means that the first side was slower."
     if any(effect.informative and effect.caution for effect in shown):
-        caption += " A hollow dot rests on few seeds, so each seed's difference is drawn behind it."
+        caption += f" A hollow dot rests on few seeds{' or leaves runs out' if any(e.left_out for e in shown) else ''}, so each seed's difference is drawn behind it."
     if not all(effect.informative for effect in shown):
         caption += " A cross has no interval, as when every seed gave the same difference."
     return caption + (" A diamond is the paper's difference." if both else "")
 
-# %% ../../nbs/analysis/10_sections.ipynb #581b91a1
+# %% ../../nbs/analysis/10_sections.ipynb #66e04789
 def _sensitivity(report: Report, a: str, b: str, name: str) -> None:
     if not report.has_lattice_outcomes:
         raise InputError(
@@ -342,6 +367,11 @@ def _ledger(report: Report, names: tuple[str, ...]) -> None:
     )
     if any(stopped(report.cube)):
         caption += " Runs that stop once established keep no ledger."
+    for name in [] if any(stopped(report.cube)) else names:
+        if name != "quota_spent_at" and (
+            words := omitted(report.cube[name])
+        ):  # that one has a column of counts
+            caption += f" For {title_of(name)}: {words}"
     report.experiment.show("ledger", table, caption)
 
 # %% ../../nbs/analysis/10_sections.ipynb #ee1f1e7e

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['COLOURS', 'REFERENCE', 'LINE', 'KNOWN_BY', 'palette', 'marker', 'use_style', 'axes', 'literal', 'title_of',
            'width_of', 'wrapped', 'cell_of', 'abreast', 'room', 'heighten', 'explain', 'legend_shape', 'series',
-           'groups', 'line_names', 'stopped', 'ends_early', 'require_available', 'require_kind']
+           'groups', 'line_names', 'omitted', 'stopped', 'ends_early', 'require_available', 'require_kind']
 
-# %% ../../nbs/analysis/01_style.ipynb #d2c4929c
+# %% ../../nbs/analysis/01_style.ipynb #df0e9394
 import re
 import textwrap
 from collections import Counter
@@ -16,12 +16,14 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 
 from ..core.errors import InputError
 from ..run.cube import groups as differing_only_in
 from ..run.specs import specs
+from ..stats.contrast import left_out, was_made
 
 # %% ../../nbs/analysis/01_style.ipynb #78cae8b4
 COLOURS = {"directed": "#0072B2", "rotated": "#D55E00", "shuffled": "#009E73", "isotropic": "#CC79A7"}
@@ -243,7 +245,20 @@ def line_names(data: Any) -> list[str]:
     uses = Counter(short)
     return short if all(name and uses[name] == 1 for name in short) else labels
 
-# %% ../../nbs/analysis/01_style.ipynb #a30489dd
+# %% ../../nbs/analysis/01_style.ipynb #b9b0d31a
+def omitted(values: xr.DataArray) -> str:
+    "Sentences that say how many runs have no value, and why; empty if all have one."
+    values = values if "condition" in values.dims else values.expand_dims("condition")
+    made = was_made(values).sum("run").values
+    is_empty = (values.count("run").values == 0) & (made > 0)
+    parts = [left_out(values.isel(condition=~is_empty))]
+    if labels := [f"“{label}”" for label in values.condition.values[is_empty]]:
+        which = ", ".join(labels[:3]) + (f" and {len(labels) - 3} more conditions" if labels[3:] else "")
+        why = values.attrs.get("unavailable") or values.attrs.get("missing", "they have no value")
+        parts.append(f"All {made[is_empty].sum():,} runs of {which} left out: {why}")
+    return " ".join(f"{part}." for part in parts if part)
+
+# %% ../../nbs/analysis/01_style.ipynb #a3dfa810
 def stopped(data: Any) -> list[bool]:
     "Whether each condition ends its runs once they have established."
     if "spec" not in data.coords:
@@ -259,10 +274,12 @@ def ends_early(data: Any) -> list[bool]:
 
 
 def require_available(values: Any) -> None:
-    "Refuse a variable that one of its conditions cannot give."
+    "Refuse a variable that no condition gives, or that one cannot give because its runs are stopped."
     if "unavailable" in values.attrs:
         counts = values.count([dim for dim in values.dims if dim != "condition"]).values
-        for label in values.condition.values[counts == 0].tolist():
+        for label in values.condition.values[
+            (counts == 0) & (np.array(ends_early(values)) | ~counts.any())
+        ].tolist():
             raise InputError(f"{label!r}: {values.attrs['unavailable']}")
 
 # %% ../../nbs/analysis/01_style.ipynb #787e9103

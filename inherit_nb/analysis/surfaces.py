@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_heat_map', 'sensitivity', 'plot_sensitivity', 'plot_dose']
 
-# %% ../../nbs/analysis/04_surfaces.ipynb #2fff60c6
+# %% ../../nbs/analysis/04_surfaces.ipynb #609c65f2
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,6 +23,7 @@ from inherit_nb.analysis.style import (
     explain,
     heighten,
     literal,
+    omitted,
     palette,
     require_available,
     require_kind,
@@ -39,7 +40,7 @@ from ..stats.dose import DoseCurve
 from ..stats.effects import Effect, effect_of
 from ..stats.intervals import count_interval
 
-# %% ../../nbs/analysis/04_surfaces.ipynb #77815b0d
+# %% ../../nbs/analysis/04_surfaces.ipynb #b2f1b4a5
 def plot_heat_map(values: xr.DataArray, x: str, y: str, ax: Axes | None = None, **options: Any) -> Axes:
     """The mean over seeds, for each pair of values of two fields.
 
@@ -95,7 +96,7 @@ def plot_heat_map(values: xr.DataArray, x: str, y: str, ax: Axes | None = None, 
     tall = LINE * max(name.count("\n") + 1 for name in rows) * min(len(rows), 12)
     low = LINE * max(name.count("\n") for name in columns) if is_upright else width_of("\n".join(columns))
     heighten(ax, height := max(tall, 1.6) + low + 0.7)
-    return explain(ax, height=height)
+    return explain(ax, omitted(values), height=height)
 
 
 def _ticks(levels: np.ndarray) -> list[str]:
@@ -132,7 +133,7 @@ def _cut(capped: np.ndarray, samples: np.ndarray, horizon: int) -> np.ndarray:
     latest_start = samples[samples <= horizon][-WINDOW]
     return np.where(capped <= latest_start, capped, horizon)
 
-# %% ../../nbs/analysis/04_surfaces.ipynb #4bcb127b
+# %% ../../nbs/analysis/04_surfaces.ipynb #c77b64fe
 def plot_sensitivity(
     cube: xr.Dataset, a: str, b: str, ax: Axes | None = None, thresholds: Sequence[float] = (0.90, 0.95, 0.99)
 ) -> Axes:
@@ -177,7 +178,8 @@ def plot_sensitivity(
     ax.set(xlabel="horizon (sweeps)", ylabel="difference in\ncapped time (sweeps)")
     ax.set_title(wrapped(f"({a}) − ({b})", room(ax) - 0.3, 10))
     ax.locator_params(axis="x", nbins=4)
-    return explain(ax, height=2.4 + LINE * ax.get_title().count("\n"))
+    note = omitted(endpoints(cube[["occupancy"]].sel(condition=[a, b])).capped_time)
+    return explain(ax, note, height=2.4 + LINE * ax.get_title().count("\n"))
 
 # %% ../../nbs/analysis/04_surfaces.ipynb #ba88bc6c
 def plot_dose(curves: Mapping[str, DoseCurve], ax: Axes | None = None) -> Axes:

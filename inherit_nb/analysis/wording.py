@@ -6,7 +6,7 @@
 __all__ = ['HOW_TO_READ', 'listed', 'sentence', 'tally', 'share', 'reading', 'in_words', 'who_leads', 'readings',
            'against_prediction']
 
-# %% ../../nbs/analysis/08_wording.ipynb #70757843
+# %% ../../nbs/analysis/08_wording.ipynb #8d0f05b7
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -72,7 +72,7 @@ def in_words(effect: Effect, a: str, b: str, measure: str = "capped_time") -> st
         return f"{low} populations {less} than {high} ones, by {size.words(unit)}"
     return f"{high} populations {more} than {low} ones, by {size.words(unit)}"
 
-# %% ../../nbs/analysis/08_wording.ipynb #1208ab28
+# %% ../../nbs/analysis/08_wording.ipynb #be62a08b
 def who_leads(effects: Mapping[str, Effect]) -> str:
     "Sentences that sum up differences in capped time, control minus directed."
     if len(effects) < 2:
@@ -96,14 +96,15 @@ def who_leads(effects: Mapping[str, Effect]) -> str:
         rest.append(f"there is no interval for {len(kinds['uninformative'])}, as when nobody establishes")
     confidence = level(min(effect.confidence for effect in effects.values()))
     first = f"Of {len(effects)} comparisons with a control, judged by {confidence} intervals, {found}."
-    return f"{first} {sentence(', and '.join(rest))}" if rest else first
+    sentences = [first, *([sentence(", and ".join(rest))] if rest else [])]
+    return " ".join([*sentences, *(f"{name}: {e.left_out}." for name, e in effects.items() if e.left_out)])
 
 
 def _span(effects: list[Effect]) -> str:
     "How large some differences are, with their cautions."
     sizes = [abs(effect.estimate) for effect in effects]
     span = f"by {' to '.join(dict.fromkeys([number(min(sizes)), number(max(sizes))]))} sweeps"
-    cautions = [effect.caution for effect in effects if effect.caution]
+    cautions = [effect.caution for effect in effects if effect.caution not in ("", effect.left_out)]
     if len(set(cautions)) == 1 and len(cautions) == len(effects):
         return f"{span}; {cautions[0]}"
     return f"{span}; {len(cautions)} of them resting on few seeds" if cautions else span
