@@ -152,7 +152,7 @@ def test_sensitivity_is_the_contrast_at_each_horizon(pair):
 def dying():
     "All of 'safe' survive, some of 'harsh', and none of 'doomed'. 'safe' lacks a seed, which is padding."
     base = Lattice(size=8, sweeps=800, sample_every=20, regrowth=0.2, evolve={"writeback": 0.05})
-    risky = {"harsh": base.replace(size=4, mortality=0.03), "doomed": base.replace(mortality=0.5)}
+    risky = {"harsh": base.replace(size=4, mortality=0.06), "doomed": base.replace(mortality=0.5)}
     cube = merge(
         [simulate({"safe": base}, range(12), progress=False), simulate(risky, range(13), progress=False)]
     )
