@@ -26,47 +26,51 @@ website:
           - guide/running.ipynb
       - section: Findings
         contents:
+          - { text: All the answers, href: findings.ipynb }
           - section: The replication
             contents:
-              - { text: Scorecard, href: experiments/replication.ipynb }
-              - { text: controls, href: experiments/controls.ipynb }
-              - { text: quota, href: experiments/quota.ipynb }
-              - { text: representation, href: experiments/representation.ipynb }
-              - { text: expression, href: experiments/expression.ipynb }
-              - { text: ecology, href: experiments/ecology.ipynb }
-              - { text: native, href: experiments/native.ipynb }
-              - { text: stability, href: experiments/stability.ipynb }
-              - { text: cutoff, href: experiments/cutoff.ipynb }
-              - { text: staging, href: experiments/staging.ipynb }
+              - experiments/replication.ipynb
+              - experiments/controls.ipynb
+              - experiments/quota.ipynb
+              - experiments/representation.ipynb
+              - experiments/expression.ipynb
+              - experiments/ecology.ipynb
+              - experiments/native.ipynb
+              - experiments/stability.ipynb
+              - experiments/cutoff.ipynb
+              - experiments/staging.ipynb
           - section: Does inheriting evolve?
             contents:
-              - { text: invasion, href: experiments/invasion.ipynb }
-              - { text: evolving-writeback, href: experiments/evolving-writeback.ipynb }
+              - experiments/invasion.ipynb
+              - experiments/evolving-writeback.ipynb
+              - experiments/long-run.ipynb
           - section: How general is it?
             contents:
-              - { text: phase, href: experiments/phase.ipynb }
-              - { text: critical-quota, href: experiments/critical-quota.ipynb }
-              - { text: yoked, href: experiments/yoked.ipynb }
-              - { text: changing-world, href: experiments/changing-world.ipynb }
-              - { text: space, href: experiments/space.ipynb }
-              - { text: learners, href: experiments/learners.ipynb }
-              - { text: sensitivity, href: experiments/sensitivity.ipynb }
+              - experiments/robustness.ipynb
+              - experiments/why.ipynb
+              - experiments/phase.ipynb
+              - experiments/critical-quota.ipynb
+              - experiments/yoked.ipynb
+              - experiments/changing-world.ipynb
+              - experiments/space.ipynb
+              - experiments/learners.ipynb
+              - experiments/sensitivity.ipynb
           - section: Foragers
             contents:
-              - { text: forage-inputs, href: experiments/forage-inputs.ipynb }
-              - { text: forage-social, href: experiments/forage-social.ipynb }
-              - { text: forage-plastic, href: experiments/forage-plastic.ipynb }
+              - experiments/forage-inputs.ipynb
+              - experiments/forage-social.ipynb
+              - experiments/forage-plastic.ipynb
           - section: The guild
             contents:
-              - { text: guild-speciation, href: experiments/guild-speciation.ipynb }
-              - { text: guild-adaptation, href: experiments/guild-adaptation.ipynb }
-              - { text: guild-economy, href: experiments/guild-economy.ipynb }
-              - { text: guild-learning, href: experiments/guild-learning.ipynb }
+              - experiments/guild-speciation.ipynb
+              - experiments/guild-adaptation.ipynb
+              - experiments/guild-economy.ipynb
+              - experiments/guild-learning.ipynb
           - section: Our own methods
             contents:
-              - { text: coverage, href: experiments/coverage.ipynb }
-              - { text: benchmark, href: experiments/benchmark.ipynb }
-              - { text: benchmark-extensions, href: experiments/benchmark-extensions.ipynb }
+              - experiments/coverage.ipynb
+              - experiments/benchmark.ipynb
+              - experiments/benchmark-extensions.ipynb
       - section: The lattice model
         contents:
           - auto: lattice/*.ipynb
@@ -80,6 +84,7 @@ website:
           - guide/changes.ipynb
           - guide/invade.ipynb
           - guide/evolve.ipynb
+          - guide/populations.ipynb
           - guide/geometry.ipynb
           - guide/own_control.ipynb
           - guide/own_rules.ipynb
@@ -88,6 +93,7 @@ website:
           - guide/explore.ipynb
           - guide/own_model.ipynb
           - guide/cubes.ipynb
+          - guide/robustness.ipynb
           - guide/publishing.ipynb
           - guide/scale.ipynb
           - guide/forage.ipynb

@@ -12,7 +12,7 @@ from conftest import ROOT
 import inherit_nb
 from inherit_nb import Forage, Guild, InputError, Lattice, endpoints, load
 from inherit_nb.study.field_help import as_text, field_help
-from tools import reference, stub
+from tools import findings, reference, stub
 from tools.reference_terms import LATTICE_ENDPOINTS, endpoint_table
 
 MODELS = [Lattice, Forage, Guild]
@@ -62,10 +62,41 @@ def test_a_stated_range_is_the_one_that_is_enforced(model):
     ],
 )
 def test_a_refusal_is_listed_under_each_of_its_fields(model, fields):
-    with pytest.raises(InputError) as error:
+    with pytest.raises(InputError):
         model(**fields)
+    entries = reference.model_page(model.__name__).split("\n## ")
     for name in fields:
-        assert any(text in str(error.value) for text in field_help(model)[name].refusals), name
+        (entry,) = (entry for entry in entries if f"{{#{name}}}" in entry)
+        rules = re.findall(r"Restriction:.*", entry)
+        assert any(all(f"`{other}`" in rule for other in fields) for rule in rules), name
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_restrictions_name_real_fields_and_the_index_links_to_all(model):
+    named = set(re.findall(r"`(\w+)`", " ".join(reference.restrictions(model.__name__))))
+    assert named and named <= set(model.model_fields)
+    index = reference.model_page(model.__name__).split("\n## ")[0]
+    assert sorted(re.findall(r"\[`(\w+)`\]", index)) == sorted(model.model_fields)
+
+
+def test_every_figure_in_the_reference_has_a_picture():
+    drawn = {name: thing for name, (thing, _) in reference.figures().items() if "table" not in name}
+    assert [name for name, thing in drawn.items() if not reference.picture(name, thing)] == []
+
+
+def test_the_findings_give_every_reports_question_and_first_sentence():
+    page = findings.findings_page()
+    for path in (ROOT / "nbs" / "experiments").glob("[!_]*.ipynb"):
+        assert path.stem == "sweep" or f"(experiments/{path.name})" in page, "add it to nbs/_quarto.yml"
+    assert "[Does the paper replicate?](experiments/replication.ipynb)\n: " in page
+    whole = [
+        o.data["text/plain"] for o in findings.outputs("quota") if o.get("metadata", {}).get("headline")
+    ][-1]
+    first = findings.answer("quota")
+    assert whole.startswith(first) and first.endswith(".") and ". " not in first and first != whole
+    assert {"yoked", "quota"} <= set(findings.related("native")) and "native" not in findings.related(
+        "native"
+    )
 
 
 @pytest.mark.parametrize("name", PUBLIC)
@@ -114,7 +145,11 @@ def test_every_endpoint_is_defined(model, cube):
 
 def test_every_page_is_filled_and_has_no_anchor_twice():
     filled = []
-    for path in [*(ROOT / "nbs/reference").glob("*.ipynb"), ROOT / "nbs/guide/api.ipynb"]:
+    for path in [
+        *(ROOT / "nbs/reference").glob("*.ipynb"),
+        ROOT / "nbs/guide/api.ipynb",
+        ROOT / "nbs/findings.ipynb",
+    ]:
         cells = nbformat.read(path, 4).cells
         for cell in cells:
             filled += reference.MARKER.findall(cell.source)

@@ -1,5 +1,6 @@
-"Try the built docs site in Chromium as a reader would: the sidebar, two screen widths, and search."
+"Try the built docs site in Chromium as a reader would: the sidebar, search, two screens and print."
 
+import re
 import shutil
 import sys
 import threading
@@ -8,17 +9,23 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from playwright.sync_api import Page, expect, sync_playwright
 
-WIDTHS = 1280, 390
-SEARCHES = "quota", "step_norm", "contrast", "learning_rate", "simulate", "capped_time"
-TOO_WIDE = """() => {
+TEXT = "main pre, main div.sourceCode, main math[display=block]"
+VIEWS = [  # the medium, its width, and what must not scroll sideways. On a phone, a table may.
+    ("screen", 1280, f"{TEXT}, main table"),
+    ("screen", 390, TEXT),
+    ("print", 718, f"{TEXT}, main table"),  # A4 within its margins
+]
+NAMES = "quota", "step_norm", "contrast", "learning_rate", "simulate", "capped_time"
+SEARCHES = {name: rf"reference/.*#{name}$" for name in NAMES}
+SEARCHES |= {"learning rule": "lattice/03_", "birth": "lattice/04_", "compete": "lattice/extensions/"}
+TOO_WIDE = """selector => {
     document.querySelectorAll('details').forEach(fold => fold.open = true);
-    const boxes = [document.documentElement, ...document.querySelectorAll('main pre, main div.sourceCode')];
-    return boxes.filter(box => box.scrollWidth > box.clientWidth + 1)
-        .map(box => box === document.documentElement ? 'the page' : box.innerText.slice(0, 40));
+    const boxes = [document.documentElement, ...document.querySelectorAll(selector)];
+    return boxes.filter(box => box.scrollWidth > box.clientWidth + 2)
+        .map(box => box === document.documentElement ? 'the page' : box.textContent.trim().slice(0, 40));
 }"""
 
 
@@ -44,25 +51,26 @@ def sidebar_faults(page: Page, pages: list[str]) -> Iterator[str]:
 
 
 def search_faults(page: Page, home: str) -> Iterator[str]:
-    "A name's entry in the reference is among the first three hits."
-    for name in SEARCHES:
+    "A name's entry in the reference, or a topic's chapter, is among the first three hits."
+    for name, wanted in SEARCHES.items():
         page.goto(home)
         page.locator("#quarto-search input").fill(name)
         hits = page.locator("a.search-result-link")
         hits.first.wait_for()
         first = hits.evaluate_all("hits => hits.slice(0, 3).map(hit => hit.href)")
-        if not any("/reference/" in hit and urlsplit(hit).fragment == name for hit in first):
+        if not any(re.search(wanted, hit) for hit in first):
             yield f"search: {name} gives {[hit.removeprefix(home) for hit in first]}"
 
 
 def width_faults(page: Page, home: str, pages: list[str]) -> Iterator[str]:
-    "No page, and no block of code or of printed output, has to be scrolled sideways."
+    "No page, code, printed output, equation or table has to be scrolled sideways."
     for path in pages:
         page.goto(home + path)
-        for width in WIDTHS:
+        for media, width, selector in VIEWS:
+            page.emulate_media(media="print" if media == "print" else "screen")
             page.set_viewport_size({"width": width, "height": 900})
-            for what in page.evaluate(TOO_WIDE):
-                yield f"{path}: too wide at {width} px: {what!r}"
+            for what in page.evaluate(TOO_WIDE, selector):
+                yield f"{path}: too wide for {media} at {width} px: {what!r}"
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -79,7 +87,7 @@ def faults(site: Path) -> Iterator[str]:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium") or shutil.which("google-chrome")
         )
-        page = browser.new_page(viewport={"width": WIDTHS[0], "height": 900})
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto(home)
         yield from sidebar_faults(page, pages)
         yield from search_faults(page, home)

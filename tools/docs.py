@@ -8,9 +8,9 @@ from typing import Any
 import nbformat
 from fastcore.nbio import NbCell
 
-from inherit_nb.core.settings import ROOT
 from inherit_nb.study.report import headline_first
-from tools.finish_site import downloads
+from tools.findings import further_reading, report
+from tools.report_files import downloads
 
 
 class committed_report:
@@ -24,13 +24,14 @@ class committed_report:
         path = Path(self.nb.path_)
         if path.parent.name != "experiments":
             return
-        report = nbformat.read(ROOT / "reports" / path.stem / "report.ipynb", 4)
-        title, *rest = headline_first([cell for cell in report.cells if cell.cell_type != "raw"])
+        title, *rest = headline_first([cell for cell in report(path.stem).cells if cell.cell_type != "raw"])
         heading, _, text = title["source"].partition("\n")
-        front = nbformat.v4.new_raw_cell(f"---\ntitle: {json.dumps(heading[2:])}\ncode-fold: true\n---")
-        links = [f"[{name}]({path.stem}/{name}){{download={name}}}" for name in downloads(path.stem)]
+        options = f"title: {json.dumps(heading[2:])}\ncode-fold: true\ntoc: false\npage-layout: full"
+        front = nbformat.v4.new_raw_cell(f"---\n{options}\n---")
+        links = [f"[{x.name}]({path.stem}/{x.name}){{download={x.name}}}" for x in downloads(path.stem)]
         files = f"## Downloads\n\nThe runs, the tables and the figures of this page: {', '.join(links)}."
-        page = [front, {**title, "source": text}, *rest, nbformat.v4.new_markdown_cell(files)]
+        foot = nbformat.v4.new_markdown_cell(f"{further_reading(path.stem)}\n\n{files}")
+        page = [front, {**title, "source": text}, *rest, foot]
         self.nb.cells = [NbCell(i, {**cell, "directives_": {}}) for i, cell in enumerate(page)]
 
 
@@ -50,3 +51,22 @@ def static_html(cell: Any) -> None:
     for output in cell.get("outputs", []):
         if markup := "".join(output.get("data", {}).get("text/html", "")):
             output["data"] = {"text/markdown": [f"```{{=html}}\n{markup}\n```"]}
+
+
+def site_only(cell: Any) -> None:
+    "Show what a comment keeps out of JupyterLab, such as the picture of something that is live there."
+    if cell.cell_type == "markdown":
+        cell.source = re.sub(r"<!-- On the site only: (.*?) -->", r"\1", cell.source, flags=re.S)
+
+
+def wrap_equations(cell: Any) -> None:
+    "MathML breaks no lines, so let the parts of a displayed equation wrap where a `\\quad` or `\\qquad` parts them."
+
+    def in_parts(equation: re.Match[str]) -> str:
+        parts = re.split(r"\\q?quad\b", equation[1])
+        if len(parts) == 1 or any(part.count("{") != part.count("}") or r"\begin" in part for part in parts):
+            return equation[0]
+        return "[" + " ".join(f"$${part.strip()}$$" for part in parts) + "]{.equations}"
+
+    if cell.cell_type == "markdown":
+        cell.source = re.sub(r"\$\$(.+?)\$\$", in_parts, cell.source, flags=re.S)

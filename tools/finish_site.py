@@ -1,50 +1,89 @@
-"What Quarto runs after it has made the site's pages: add the downloads, and let search find definitions first."
+"What Quarto runs after it has made the site's pages: add downloads and alt text, fit tables, and tune search."
 
-import base64
 import json
 import os
+import shutil
+import sys
+import textwrap
 from pathlib import Path
+from typing import Any
 
-import nbformat
+from bs4 import BeautifulSoup
 
-REPORTS = Path(__file__).parent.parent / "reports"
+sys.path.insert(0, str(Path(__file__).parent.parent))  # Quarto runs this as a script, from another folder
+from inherit_nb.study.report import fit_tables
+from tools.findings import outputs
+from tools.report_files import downloads
 
-
-def downloads(experiment: str) -> dict[str, bytes]:
-    "The cube, tables and figures of a committed report, by file name."
-    folder = REPORTS / experiment
-    tables = [
-        path for path in sorted(folder.glob("*.csv")) if path.name != "runs.csv"
-    ]  # which is not committed
-    files = {path.name: path.read_bytes() for path in [folder / "cube.nc", *tables]}
-    cells = nbformat.read(folder / "report.ipynb", 4).cells
-    shown = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
-    pictures = [base64.b64decode(data["image/png"]) for data in shown if "image/png" in data]
-    return files | {f"figure-{number}.png": picture for number, picture in enumerate(pictures, 1)}
-
-
-def add_downloads(site: Path) -> None:
-    "Put each report's files in a folder beside its page."
-    for page in (site / "experiments").glob("*.html"):
-        page.with_suffix("").mkdir(exist_ok=True)
-        for name, content in downloads(page.stem).items():
-            (page.with_suffix("") / name).write_bytes(content)
+TOPICS = {  # what a reader may search for, and a heading does not say
+    "lattice/03_ecology.html": ["learning rule", "reward", "actions"],
+    "lattice/04_visit.html": ["birth", "death", "reproduction"],
+    "lattice/05_inheritance.html": ["Lamarckian inheritance"],
+    "lattice/08_newborn.html": ["birth", "child"],
+    "lattice/extensions/04_types.html": ["compete", "competition"],
+    "guide/invade.html": ["compete", "competition"],
+}
 
 
-def put_definitions_first(site: Path) -> None:
-    "Search favours an exact title, so give each entry of the reference its own name as its title."
-    entries = json.loads((site / "search.json").read_bytes())
+def add_downloads(page: Path) -> None:
+    "Put a report's files in a folder beside its page."
+    page.with_suffix("").mkdir(exist_ok=True)
+    for path in downloads(page.stem):
+        shutil.copyfile(path, page.with_suffix("") / path.name)
+
+
+def _described(picture: Any) -> str:
+    "Words for a figure that has no caption: its section, and the paragraph that introduces it."
+    heading = picture.find_previous(["h1", "h2", "h3"])
+    before = (
+        tag for tag in picture.find_all_previous("p") if tag.text.strip() and not tag.find_parent("details")
+    )
+    paragraph = next((tag.text for tag in before if tag.find_previous(["h1", "h2", "h3"]) is heading), "")
+    return textwrap.shorten(f"A figure in “{heading.text.strip()}”. {paragraph}", 400, placeholder=" …")
+
+
+def finish_page(page: Path) -> None:
+    "Give each figure its alt text, which Quarto drops, and each table its width."
+    soup = BeautifulSoup(page.read_text(encoding="utf-8"), "html.parser")
+    if not soup.select("main img, main table") or soup.select(".fitted"):
+        return
+    if page.parent.name == "experiments":
+        add_downloads(page)
+        shown = [output for output in outputs(page.stem) if "image/png" in output.get("data", {})]
+        for picture, output in zip(soup.select("main img[src*='figure-html']"), shown, strict=True):
+            picture["alt"] = output.metadata.get("image/png", {}).get("alt", "")
+    for picture in soup.select("main img"):
+        caption = picture.find_next_sibling("figcaption") or picture.parent.find_next_sibling("figcaption")  # type: ignore[union-attr]
+        picture["alt"] = picture.get("alt") or (caption.text if caption else _described(picture))
+    text = fit_tables(str(soup)).replace('<div class="table" style', '<div class="fitted" style')
+    page.write_text(text, encoding="utf-8")
+
+
+def tune_search(site: Path) -> None:
+    "Search favours an exact title, so give one to each entry of the reference, and to each of the `TOPICS`."
+    entries = [entry for entry in json.loads((site / "search.json").read_bytes()) if "topic" not in entry]
+    pages = {entry["href"]: entry for entry in entries}
     for entry in entries:
         if entry["href"].startswith("reference/"):
             if "#" not in entry["href"]:  # a whole page would be listed ahead of its better entries
                 entry["href"] += "#title-block-header"
             elif entry["section"]:
                 entry["title"] = entry["section"]
+    for href in TOPICS.keys() & pages.keys():
+        for topic in TOPICS[href]:
+            entry = {
+                "objectID": f"{href} {topic}",
+                "title": topic,
+                "section": pages[href]["title"],
+                "topic": True,
+            }
+            entries.append(pages[href] | entry | {"href": f"{href}#title-block-header"})
     (site / "search.json").write_text(json.dumps(entries), encoding="utf-8")
 
 
 if __name__ == "__main__":
     built = Path(os.environ["QUARTO_PROJECT_OUTPUT_DIR"])
     if (built / "search.json").exists():  # Quarto also runs this after making the README
-        add_downloads(built)
-        put_definitions_first(built)
+        for path in built.rglob("*.html"):
+            finish_page(path)
+        tune_search(built)

@@ -1,18 +1,22 @@
 "The reference pages, written from the code while the docs site is built. `nbs/reference` holds their openings."
 
+import html
 import inspect
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from doctest import SKIP, DocTestParser
 from importlib import import_module
 from typing import Any
+
+import nbformat
 
 import inherit_nb
 from inherit_nb.core.settings import ROOT
 from inherit_nb.lattice.extensions.columns import TRAITS
 from inherit_nb.lattice.extensions.records import BUILT_IN
 from inherit_nb.study.field_help import FieldHelp, facts, field_help
+from tools.findings import escaped, findings_page
 from tools.reference_terms import terms_page
 
 FIGURES = ("plots", "pictures", "foraging", "forage_pictures", "guild_pictures")
@@ -73,14 +77,6 @@ def stands_alone(thing: Any) -> bool:
     return not any(line.options.get(SKIP) for line in DocTestParser().get_examples(thing.__doc__ or ""))
 
 
-def escaped(text: str) -> str:
-    "Text that Markdown shows as it is written. Words between backticks stay code."
-    parts = re.split(r"(`[^`]*`)", text)
-    return "".join(
-        part if part[:1] == "`" else re.sub(r"""([\\*_\[\]<>$@|{}'"])""", r"\\\1", part) for part in parts
-    )
-
-
 def notebook_of(thing: Any) -> str:
     "A link from a reference page to the notebook that defines something."
     *folders, module = thing.__module__.split(".")[1:]
@@ -131,11 +127,23 @@ def _documentation(thing: Any) -> list[str]:
     return blocks
 
 
-def function_entry(name: str, thing: Any, module: str) -> str:
+def picture(name: str, thing: Any) -> str:
+    "The first picture that a function draws in its own notebook, as HTML; empty if there is none."
+    for cell in nbformat.read(ROOT / "nbs" / "reference" / notebook_of(thing), 4).cells:
+        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+            moving = re.search(r'src="(data:image/[^"]+)"', data.get("text/html", ""))
+            if re.search(rf"\b{name}\(", cell.source) and (moving or "image/png" in data):
+                source = moving[1] if moving else f"data:image/png;base64,{data['image/png'].strip()}"
+                alt = html.escape(sections(thing)[""].splitlines()[0])
+                return f'```{{=html}}\n<p><img src="{source}" alt="{alt}"></p>\n```'
+    return ""
+
+
+def function_entry(name: str, thing: Any, module: str, shown: str = "") -> str:
     "One function or class, with its methods."
     call = textwrap.fill(_call(name, thing), 80, subsequent_indent="    ")
     summary, *rest = _documentation(thing)
-    blocks = [f"## {escaped(name)} {{#{name}}}", summary, f"```python\n{call}\n```", *rest]
+    blocks = [f"## {escaped(name)} {{#{name}}}", summary, shown, f"```python\n{call}\n```", *rest]
     blocks.append(f"Import it from `{module}`. [How it works]({notebook_of(thing)}).")
     for method, function in methods(thing).items():
         blocks += [f"### {name}.{escaped(method)} {{#{name}-{method} .unlisted}}"]
@@ -153,7 +161,10 @@ def functions_page() -> str:
 
 def plots_page() -> str:
     "Every public figure."
-    return "\n\n".join(function_entry(name, thing, module) for name, (thing, module) in figures().items())
+    return "\n\n".join(
+        function_entry(name, thing, module, picture(name, thing))
+        for name, (thing, module) in figures().items()
+    )
 
 
 def _linked(text: str, others: set[str]) -> str:
@@ -162,14 +173,21 @@ def _linked(text: str, others: set[str]) -> str:
     return "".join(f"[`{part}`](#{part})" if part in others else escaped(part) for part in parts)
 
 
-def field_entry(field: FieldHelp, names: set[str], prefix: str = "") -> str:
+def restrictions(model: str) -> list[str]:
+    "The combinations that a model refuses, as its page lists them."
+    cells = nbformat.read(ROOT / "nbs" / "reference" / f"{model.lower()}.ipynb", 4).cells
+    (listed,) = (cell.source for cell in cells if cell.source.startswith("## Restrictions"))
+    return re.findall(r"(?m)^- (.*)", listed)
+
+
+def field_entry(field: FieldHelp, names: set[str], prefix: str = "", rules: Iterable[str] = ()) -> str:
     "One field of a model, or of the `prefix` within it."
     shown = {heading: escaped(text) for heading, text in facts(field).items()}
     shown["Default"] = f"`{field.default}`"
     if field.also_set_in:
         shown["Can also be set in"] = _linked(", ".join(field.also_set_in), names)
     lines = [f"- **{heading}:** {text}" for heading, text in shown.items()]
-    lines += [f"- **Restriction:** {_linked(text, names - {field.name})}." for text in field.refusals]
+    lines += [f"- **Restriction:** {rule}" for rule in rules if re.search(rf"`{field.name}\b", rule)]
     name = prefix + field.name
     heading = f"## {escaped(name)} {{#{name.replace('.', '-')}}}"
     return "\n\n".join([heading, escaped(field.meaning), "\n".join(lines)])
@@ -188,15 +206,30 @@ def _variables(model: Any) -> str:
     return "\n\n".join(["## What a run returns {#variables}", opening, "\n".join(rows)])
 
 
+def _field_index(model: Any) -> str:
+    "Links to all of a model's fields, in the groups in which they are declared."
+    lines, seen = [], set()
+    for group in reversed(model.__mro__):
+        if names := [x for x in inspect.get_annotations(group) if x in model.model_fields and x not in seen]:
+            about = "Others" if group is model else sections(group)[""].splitlines()[0].rstrip(".")
+            lines.append(f"- {escaped(about)}: {', '.join(f'[`{name}`](#{name})' for name in names)}")
+            seen |= set(names)
+    rest = "After the fields come [what a run returns](#variables) and [the restrictions](#restrictions)."
+    return "\n\n".join(["## Index {#index}", "\n".join(lines), rest])
+
+
 def model_page(name: str) -> str:
     "Every field of a model and of any group of fields within it, and what its runs return."
     model = getattr(inherit_nb, name)
-    entries = [field_entry(field, set(model.model_fields)) for field in field_help(model).values()]
+    rules = restrictions(name)
+    entries = [
+        field_entry(field, set(model.model_fields), rules=rules) for field in field_help(model).values()
+    ]
     kinds = dict.fromkeys(field.annotation for field in model.model_fields.values())
     for kind in kinds:
         if inspect.isclass(kind) and hasattr(kind, "model_fields"):
             entries += [field_entry(field, set(), f"{kind.__name__}.") for field in field_help(kind).values()]
-    return "\n\n".join([*entries, _variables(model)])
+    return "\n\n".join([_field_index(model), *entries, _variables(model)])
 
 
 def index_page() -> str:
@@ -223,6 +256,7 @@ PAGES: dict[str, Callable[[], str]] = {
     "plots": plots_page,
     "terms": terms_page,
     "index": index_page,
+    "findings": findings_page,
 }
 MARKER = re.compile(r"<!-- The site puts the reference here: (\w+) -->")
 

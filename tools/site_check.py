@@ -1,4 +1,4 @@
-"Check the built docs site: every local link and anchor resolves, and nothing is fetched from elsewhere."
+"Check the built docs site: every local link and anchor resolves, nothing is fetched from elsewhere, and pictures have words."
 
 import sys
 from collections.abc import Iterator
@@ -41,6 +41,8 @@ def faults(site: Path) -> Iterator[str]:
         for tag in tags:
             link = tag.get("href") or tag.get("src") or ""
             url = urlsplit(link)
+            if tag.name == "img" and not tag.get("alt"):
+                yield f"{path}: no alt text for {link[:60]}"
             if url.netloc and tag.name != "a":
                 yield f"{path}: fetches {link}"
             elif not url.scheme and (url.path or url.fragment):
@@ -49,6 +51,9 @@ def faults(site: Path) -> Iterator[str]:
                     yield f"{path}: {fault}"
         if path.parent.name == "experiments" and not any(tag.name == "img" for tag in tags):
             yield f"{path}: a report without figures"
+        for ending in ["runs.csv", ".pdf"] if path.parent.name == "experiments" else []:
+            if not any(tag.get("download", "").endswith(ending) for tag in tags):
+                yield f"{path}: offers no {ending}; run `python -m tools.report_files` before building"
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['draw_line', 'draw_runs', 'omitted_over_time', 'plot_curves', 'plot_occupancy', 'plot_incidence']
 
-# %% ../../nbs/analysis/02_curves.ipynb #71dcf860
+# %% ../../nbs/analysis/02_curves.ipynb #370f60ab
 from typing import Any
 
 import numpy as np

@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['Reporter', 'Progress', 'require_workers', 'affordable', 'reporter', 'perform', 'simulate']
 
-# %% ../../nbs/run/12_simulate.ipynb #56d1dabf
+# %% ../../nbs/run/12_simulate.ipynb #dd8c6031
 import math
-import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -22,7 +21,7 @@ import xarray as xr
 from tqdm import tqdm
 
 from ..core.condition import origins_of
-from ..core.errors import InputError
+from ..core.errors import InputError, for_notices
 from ..core.own_function import own_functions
 from ..core.settings import cores, free_memory
 from ..core.source import is_saved, require_current
@@ -51,7 +50,7 @@ def affordable(design: Design, workers: int, room: float) -> int:
         )
     return min(workers, int(room // max(largest.memory(), 1)))
 
-# %% ../../nbs/run/12_simulate.ipynb #db3df1c0
+# %% ../../nbs/run/12_simulate.ipynb #8a47291c
 Reporter = Callable[[int, int, str], None]
 Progress = bool | Reporter
 
@@ -62,7 +61,7 @@ def reporter(progress: Progress, total: int, done: int = 0) -> Iterator[Reporter
     if callable(progress):
         yield progress
         return
-    layout: dict[str, Any] = {"unit": "run", "file": sys.stderr, "smoothing": 0, "mininterval": 0.5}
+    layout: dict[str, Any] = {"unit": "run", "file": for_notices(), "smoothing": 0, "mininterval": 0.5}
     with tqdm(total=total, initial=done, disable=not progress, **layout) as bar:
         last_note = None
 
