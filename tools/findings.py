@@ -34,7 +34,6 @@ def themes() -> dict[str, list[str]]:
     return {theme: [x for x in names if (ROOT / "reports" / x).is_dir()] for theme, names in named.items()}
 
 
-@cache
 def report(name: str) -> Any:
     "A committed report."
     return nbformat.read(ROOT / "reports" / name / "report.ipynb", 4)
@@ -44,6 +43,7 @@ def outputs(name: str) -> Iterator[Any]:
     return (output for cell in report(name).cells for output in cell.get("outputs", []))
 
 
+@cache
 def question(name: str) -> str:
     "A report's title."
     return next(cell.source for cell in report(name).cells if cell.cell_type == "markdown").split("\n")[0][2:]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['useful_links', 'plot_network', 'animate_arena']
 
-# %% ../../nbs/analysis/15_forage_pictures.ipynb #c988e904
+# %% ../../nbs/analysis/15_forage_pictures.ipynb #7f028885
 import json
 from collections import deque
 from collections.abc import Iterator
@@ -20,8 +20,9 @@ from .pictures import Gif
 from .style import axes
 from ..core.errors import InputError
 from ..forage.arena import EATEN, FOOD, POISON, SENSES, Arena, constants
-from ..forage.model import ENGINES, Forage, evolve
+from ..forage.model import Forage, evolve
 from ..forage.networks import Networks
+from ..forage.plain import live
 
 # %% ../../nbs/analysis/15_forage_pictures.ipynb #243d5fc8
 def useful_links(network: str, outputs: int = 2) -> list[tuple[int, int, float]]:
@@ -118,12 +119,12 @@ def _draw_arena(ax: Axes, condition: Forage, arena: Arena) -> None:
     ax.set(xlim=(0, condition.width), ylim=(0, condition.height), xticks=[], yticks=[])
     ax.spines[:].set_visible(True)
 
-# %% ../../nbs/analysis/15_forage_pictures.ipynb #756fc9a5
+# %% ../../nbs/analysis/15_forage_pictures.ipynb #2d6bca57
 def _film(condition: Forage, seed: int, every: int, steps: int | None, fps: float) -> Gif:
     latest: deque[tuple[int, Arena, Networks]] = deque(maxlen=1)
     evolve(condition, seed, watch=lambda generation, arena, net: latest.append((generation, arena, net)))
     generation, arena, net = latest.pop()
-    live, end = ENGINES[condition.engine], min(steps or condition.steps, condition.steps)
+    end = min(steps or condition.steps, condition.steps)
     height = 0.4 + 4.8 * condition.height / condition.width
     figure, ax = plt.subplots(figsize=(4.8, height), layout="constrained")
 

@@ -7,7 +7,7 @@ __all__ = ['COLOURS', 'REFERENCE', 'LINE', 'KNOWN_BY', 'palette', 'marker', 'use
            'width_of', 'wrapped', 'cell_of', 'abreast', 'room', 'heighten', 'explain', 'legend_shape', 'series',
            'groups', 'line_names', 'omitted', 'stopped', 'ends_early', 'require_available', 'require_kind']
 
-# %% ../../nbs/analysis/01_style.ipynb #df0e9394
+# %% ../../nbs/analysis/01_style.ipynb #15fc9a23
 import re
 import textwrap
 from collections import Counter
@@ -91,7 +91,7 @@ def title_of(name: Any) -> str:
     "A variable's name as a reader would write it."
     return "AUC" if name == "auc" else str(name).replace("_", " ")
 
-# %% ../../nbs/analysis/01_style.ipynb #9ccaf3d0
+# %% ../../nbs/analysis/01_style.ipynb #fe874e5c
 LINE = 0.15  # inches for each line of small type
 
 
@@ -112,7 +112,7 @@ def wrapped(text: Any, inches: float, points: float = 9) -> str:
 
 def cell_of(ax: Axes) -> tuple[float, float]:
     "The width and the height, in inches, of the part of a figure that belongs to `ax` and its labels."
-    place, (width, height) = ax.get_subplotspec(), ax.figure.bbox.size / ax.figure.dpi
+    place, (width, height) = ax.get_subplotspec(), np.array(ax.figure.bbox.size) / ax.figure.dpi
     if place is None:
         return width * ax.get_position().width, height * ax.get_position().height
     rows, columns = place.get_gridspec().get_geometry()
