@@ -11,6 +11,7 @@ format:
     toc: true
     grid:
       body-width: 960px
+      sidebar-width: 290px
 
 website:
   search: true

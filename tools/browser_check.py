@@ -20,7 +20,7 @@ VIEWS = [  # the medium, its width, and what must not scroll sideways. On a phon
 ]
 NAMES = "quota", "step_norm", "contrast", "learning_rate", "simulate", "capped_time"
 SEARCHES = {name: rf"reference/.*#{name}$" for name in NAMES}
-SEARCHES |= {"learning rule": "lattice/03_", "birth": "lattice/04_", "compete": "lattice/extensions/"}
+SEARCHES |= {"learning rule": "lattice/ecology", "birth": "lattice/visit", "compete": "lattice/extensions/"}
 TOO_WIDE = """selector => {
     document.querySelectorAll('details').forEach(fold => fold.open = true);
     const boxes = [document.documentElement, ...document.querySelectorAll(selector)];

@@ -16,11 +16,11 @@ from tools.findings import outputs
 from tools.report_files import downloads
 
 TOPICS = {  # what a reader may search for, and a heading does not say
-    "lattice/03_ecology.html": ["learning rule", "reward", "actions"],
-    "lattice/04_visit.html": ["birth", "death", "reproduction"],
-    "lattice/05_inheritance.html": ["Lamarckian inheritance"],
-    "lattice/08_newborn.html": ["birth", "child"],
-    "lattice/extensions/04_types.html": ["compete", "competition"],
+    "lattice/ecology.html": ["learning rule", "reward", "actions"],
+    "lattice/visit.html": ["birth", "death", "reproduction"],
+    "lattice/inheritance.html": ["Lamarckian inheritance"],
+    "lattice/newborn.html": ["birth", "child"],
+    "lattice/extensions/types.html": ["compete", "competition"],
     "guide/invade.html": ["compete", "competition"],
 }
 

@@ -4,12 +4,13 @@
 
 # %% auto #0
 __all__ = ['panels', 'plot_curves', 'plot_occupancy', 'plot_incidence', 'plot_outcomes', 'plot_runs', 'plot_effects',
-           'plot_heat_map', 'plot_sensitivity', 'plot_dose', 'plot_shares', 'plot_traits', 'plot_distribution']
+           'plot_heat_map', 'plot_sensitivity', 'plot_dose', 'plot_shares', 'plot_traits', 'plot_distribution',
+           'plot_invasibility', 'plot_price']
 
-# %% ../../nbs/analysis/06_plots.ipynb #3751d46c
+# %% ../../nbs/analysis/06_plots.ipynb #67f34062
 from .style import LINE, legend_shape, wrapped
 
-# %% ../../nbs/analysis/06_plots.ipynb #c060d808
+# %% ../../nbs/analysis/06_plots.ipynb #d2202fca
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -22,6 +23,7 @@ from matplotlib.figure import Figure
 from .comparisons import plot_effects, plot_outcomes, plot_runs  # noqa: F401
 from .curves import plot_curves, plot_incidence, plot_occupancy  # noqa: F401
 from .evolution import plot_distribution, plot_shares, plot_traits  # noqa: F401
+from .selection import plot_invasibility, plot_price  # noqa: F401
 from .style import groups
 from .surfaces import plot_dose, plot_heat_map, plot_sensitivity  # noqa: F401
 
@@ -38,6 +40,8 @@ _all_ = [
     "plot_shares",
     "plot_traits",
     "plot_distribution",
+    "plot_invasibility",
+    "plot_price",
 ]
 
 # %% ../../nbs/analysis/06_plots.ipynb #bb6ccff4
