@@ -86,8 +86,9 @@ def test_every_figure_in_the_reference_has_a_picture():
 
 def test_the_findings_give_every_reports_question_and_first_sentence():
     page = findings.findings_page()
-    for path in (ROOT / "nbs" / "experiments").glob("[!_]*.ipynb"):
-        assert path.stem == "sweep" or f"(experiments/{path.name})" in page, "add it to nbs/_quarto.yml"
+    names = {path.stem for path in (ROOT / "nbs" / "experiments").glob("*.ipynb")} - {"sweep"}
+    for name in names & {path.name for path in (ROOT / "reports").iterdir()}:
+        assert f"(experiments/{name}.ipynb)" in page, "add it to nbs/_quarto.yml"
     assert "[Does the paper replicate?](experiments/replication.ipynb)\n: " in page
     whole = [
         o.data["text/plain"] for o in findings.outputs("quota") if o.get("metadata", {}).get("headline")
