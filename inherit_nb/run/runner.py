@@ -6,7 +6,7 @@
 __all__ = ['abandoned', 'Finished', 'Task', 'Outcome', 'is_trusted', 'may_share_process', 'work', 'local_executor', 'Batches',
            'Reporting', 'dispatch']
 
-# %% ../../nbs/run/11_runner.ipynb #1e75abf2
+# %% ../../nbs/run/11_runner.ipynb #5a3d0fdd
 import itertools
 import multiprocessing
 import os
