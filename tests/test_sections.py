@@ -178,7 +178,7 @@ def test_plots_say_how_many_runs_they_left_out_and_why(dying):
         plots.plot_traits(cube, "harsh"),
         plots.plot_curves(cube.mean_writeback.sel(condition=["harsh"])),
     ):
-        assert f"At some times: {dead} of 13 runs left out" in notes(ax)
+        assert f"At some times: {dead} of 13 runs left out: nobody was alive" in notes(ax)
     effect = contrast(ends.final_writeback[:12], "harsh", "safe")
     assert "left out" in effect.left_out and effect.left_out in notes(plots.plot_effects({"a": effect}))
     assert effect.left_out in who_leads({"a": effect, "b": contrast(ends.auc[:12], "harsh", "safe")})

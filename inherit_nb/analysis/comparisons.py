@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_runs', 'plot_outcomes', 'plot_effects']
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #7dede20f
+# %% ../../nbs/analysis/03_comparisons.ipynb #1e2d89b9
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,7 +33,7 @@ from inherit_nb.analysis.style import (
 from ..lattice.endpoints import outcomes
 from ..stats.effects import Effect
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #e0b0183d
+# %% ../../nbs/analysis/03_comparisons.ipynb #2003c6b7
 _PAPER: Any = {"ls": "", "marker": "D", "color": "k", "mfc": "none", "mew": 0.8, "label": "paper"}
 
 
@@ -89,7 +89,11 @@ def _finish(ax: Axes, xlabel: str, note: str = "", handles: Any = None) -> Axes:
     ax.set_xlabel(wrapped(xlabel, room(ax), 10))
     labels = ax.yaxis.get_major_formatter().format_ticks(list(ax.get_yticks()))
     lines = max((label.count("\n") + 1 for label in labels), default=1)
-    height = 0.55 + LINE * ax.get_xlabel().count("\n") + len(labels) * (LINE * lines + 0.04)
+    height = (
+        0.55
+        + LINE * ax.get_xlabel().count("\n")
+        + len(labels) * (LINE * lines + (0.12 if lines > 1 else 0.04))
+    )
     heighten(ax, height)
     return explain(ax, note, handles, above=True, height=height)
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['draw_line', 'draw_runs', 'omitted_over_time', 'plot_curves', 'plot_occupancy', 'plot_incidence']
 
-# %% ../../nbs/analysis/02_curves.ipynb #370f60ab
+# %% ../../nbs/analysis/02_curves.ipynb #8bf3bdf9
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from inherit_nb.analysis.style import (
     axes,
     ends_early,
     explain,
+    has_directions,
     line_names,
     literal,
     marker,
@@ -67,13 +68,15 @@ def draw_runs(
         ax.fill_between(time, low, high, fc=(colour, 0.09), ec=(colour, 0.6), lw=0.5)
     draw_line(ax, time, median, colour, turn, label=literal(name or "''"))
 
-# %% ../../nbs/analysis/02_curves.ipynb #e363a398
+# %% ../../nbs/analysis/02_curves.ipynb #b9ef59fc
 def omitted_over_time(values: xr.DataArray) -> str:
     "What `omitted` says of the runs that a median over time lacks, at any time."
     values = values if "condition" in values.dims else values.expand_dims("condition")
     has_any, goes_on = values.notnull().any("time"), ~xr.DataArray(ends_early(values), dims="condition")
     has_gap = (values.isnull() & values.notnull().any("run")).any("time") & has_any & goes_on
-    words = omitted(xr.ones_like(has_any, float).where(has_any & ~has_gap).assign_attrs(values.attrs))
+    is_of_the_living = has_directions(values) and str(values.name).startswith(("type_share", "mean_"))
+    about = {"missing": "nobody was alive"} if is_of_the_living else {}
+    words = omitted(xr.ones_like(has_any, float).where(has_any & ~has_gap).assign_attrs(about | values.attrs))
     return f"At some times: {words}" if has_gap.any() and words else words
 
 # %% ../../nbs/analysis/02_curves.ipynb #d328dac3

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TRAIT_COLOURS', 'plot_shares', 'plot_traits', 'plot_distribution', 'require_colouring']
 
-# %% ../../nbs/analysis/05_evolution.ipynb #8a0bc7ae
+# %% ../../nbs/analysis/05_evolution.ipynb #b4e95c68
 from typing import Any
 
 import numpy as np
@@ -80,7 +80,7 @@ def _one(cube: xr.Dataset, condition: Any) -> xr.Dataset:
         raise InputError(f"condition: the cube has {cube.sizes['condition']}, so name the one to draw")
     return cube.isel(condition=0) if condition is None else cube.sel(condition=find(cube, condition))
 
-# %% ../../nbs/analysis/05_evolution.ipynb #dc14086f
+# %% ../../nbs/analysis/05_evolution.ipynb #dc001dd0
 TRAIT_COLOURS = {"writeback": "#0072B2", "learning_rate": "#E69F00", "marker": "#8C8C8C"}
 
 
@@ -120,8 +120,7 @@ def plot_traits(cube: xr.Dataset, condition: Any = None, ax: Axes | None = None)
         )
     ax.set(xlabel="sweeps", ylabel="mean among the living", ylim=(-0.03, 1.03))
     ax.locator_params(axis="x", nbins=4)
-    means = own[f"mean_{traits[0]}"].assign_attrs(missing="the population had died out")
-    return explain(ax, omitted_over_time(means))
+    return explain(ax, omitted_over_time(own[f"mean_{traits[0]}"]))
 
 # %% ../../nbs/analysis/05_evolution.ipynb #2ff48f43
 def plot_distribution(inside: xr.Dataset, trait: str = "writeback", ax: Axes | None = None) -> Axes:

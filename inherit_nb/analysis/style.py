@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['COLOURS', 'REFERENCE', 'LINE', 'KNOWN_BY', 'palette', 'marker', 'use_style', 'axes', 'literal', 'title_of',
            'width_of', 'wrapped', 'cell_of', 'abreast', 'room', 'heighten', 'explain', 'legend_shape', 'series',
-           'groups', 'line_names', 'omitted', 'stopped', 'ends_early', 'require_available', 'require_kind']
+           'has_directions', 'groups', 'line_names', 'omitted', 'stopped', 'ends_early', 'require_available',
+           'require_kind']
 
-# %% ../../nbs/analysis/01_style.ipynb #15fc9a23
+# %% ../../nbs/analysis/01_style.ipynb #0b2d68bf
 import re
 import textwrap
 from collections import Counter
@@ -171,16 +172,16 @@ def legend_shape(names: list[str], inches: float) -> tuple[int, float]:
     lines = max(name.count("\n") + 1 for name in names)
     return columns, -(-len(names) // columns) * (LINE * lines + 0.04)
 
-# %% ../../nbs/analysis/01_style.ipynb #0de2ec53
+# %% ../../nbs/analysis/01_style.ipynb #5f58bdcf
 def series(data: Any) -> list[str]:
     "The name by which each condition is coloured: its direction, where it has one."
-    if not _has_directions(data):
+    if not has_directions(data):
         return data.condition.values.tolist()
     names = zip(specs(data), data.direction.values.tolist())
     return [REFERENCE if _inherits_nothing(spec) else direction for spec, direction in names]
 
 
-def _has_directions(data: Any) -> bool:
+def has_directions(data: Any) -> bool:
     "Whether these are conditions of the lattice, which a model of your own may only resemble."
     if not all(name in data.coords for name in ("spec", "direction", "writeback")):
         return False
@@ -191,11 +192,11 @@ def _inherits_nothing(spec: dict[str, Any]) -> bool:
     may_differ = any(spec.get(field) for field in ("changes", "switching", "types", "evolve"))
     return spec["writeback"] == 0 and spec["mutation"] == 0 and not may_differ
 
-# %% ../../nbs/analysis/01_style.ipynb #1a0cfc69
+# %% ../../nbs/analysis/01_style.ipynb #95a12002
 def groups(data: Any) -> dict[str, list[str]]:
     "The labels of conditions that differ only in direction, under a title for each such group."
     labels = data.condition.values.tolist()
-    if not _has_directions(data):
+    if not has_directions(data):
         return {"": labels} if len(labels) <= 8 else {label: [label] for label in labels}
     found = _with_references(data, differing_only_in(data, "direction"))
     names = set(series(data))
