@@ -3,13 +3,16 @@
 Each series is rubbed out in turn, and the figure drawn again. Where a pixel was p with the series and is b
 without it, paint of the legend's colour c must explain the change: p ≈ b + t (c − b), for a cover t above a half.
 
-As a kernel's PYTHONSTARTUP, this file makes `show_figure` refuse any figure that has a fault.
+As a kernel's startup file, it makes `show_figure` refuse any figure that has a fault.
 """
 
 import io
 import itertools
+import os
 import re
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -209,6 +212,13 @@ def refuse_faults(figure: Figure) -> None:
     "Takes the place of `show.settle`."
     if found := faults(figure):
         raise RunError(f"a figure is not legible: {'; '.join(found)}")
+
+
+def checking(folder: Path) -> dict[str, str]:
+    "An environment in which kernels start with this file, from a copy in `folder`."
+    (startup := folder / "profile_default" / "startup").mkdir(parents=True)
+    shutil.copy(__file__, startup)
+    return os.environ | {"IPYTHONDIR": str(folder)}
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import os
 
 import matplotlib.pyplot as plt
 import nbformat
@@ -10,7 +9,7 @@ import numpy as np
 import pytest
 import seaborn as sns
 from conftest import ROOT, run, start
-from legibility import cramped, faults
+from legibility import checking, cramped, faults
 from matplotlib.colors import to_rgb
 from PIL import Image
 
@@ -117,8 +116,8 @@ def test_the_check_reaches_the_figures_of_a_report(tmp_path):
     notebook = nbformat.read(tmp_path / "mine.ipynb", 4)
     notebook.cells.insert(3, nbformat.v4.new_code_cell(code))
     nbformat.write(notebook, tmp_path / "mine.ipynb")
-    checking = os.environ | {"PYTHONSTARTUP": str(ROOT / "tests" / "legibility.py")}
-    process = start("run", "mine.ipynb", cwd=tmp_path, env=checking)
+    env = checking(tmp_path / "ipython")
+    process = start("run", "mine.ipynb", cwd=tmp_path, env=env)
     assert "'beneath' cannot be seen" in process.communicate(timeout=240)[0] and process.returncode
 
 

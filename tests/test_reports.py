@@ -4,7 +4,6 @@ So an edit that changes no number and no computed sentence needs no new runs and
 
 import ast
 import json
-import os
 import shutil
 
 import nbformat
@@ -12,6 +11,7 @@ import numba
 import pytest
 from bs4 import BeautifulSoup
 from conftest import ROOT, run
+from legibility import checking
 from nbclient import NotebookClient
 
 from inherit_nb import Forage, Guild, InputError, Lattice, load, verify
@@ -91,8 +91,8 @@ def tables_wider_than_the_page(page_file):
 @pytest.mark.parametrize("name", experiments())
 def test_a_committed_report_follows_from_its_cube(name, tmp_path):
     committed, rebuilt = REPORTS / name, tmp_path / "out"
-    checking = os.environ | {"PYTHONSTARTUP": str(ROOT / "tests" / "legibility.py")}
-    run("run", name, "-p", "cube", committed / "cube.nc", "--out", rebuilt, cwd=tmp_path, env=checking)
+    env = checking(tmp_path / "ipython")
+    run("run", name, "-p", "cube", committed / "cube.nc", "--out", rebuilt, cwd=tmp_path, env=env)
     assert computed(rebuilt / "report.ipynb") == computed(committed / "report.ipynb")
     for table in committed.glob("*.csv"):
         ours, theirs = (path.read_text(encoding="utf-8-sig") for path in (rebuilt / table.name, table))

@@ -20,7 +20,11 @@ VIEWS = [  # the medium, its width, and what must not scroll sideways. On a phon
 ]
 NAMES = "quota", "step_norm", "contrast", "learning_rate", "simulate", "capped_time"
 SEARCHES = {name: rf"reference/.*#{name}$" for name in NAMES}
-SEARCHES |= {"learning rule": "lattice/ecology", "birth": "lattice/visit", "compete": "lattice/extensions/"}
+SEARCHES |= {
+    "learning rule": "lattice/ecology",
+    "birth": "lattice/(visit|newborn)",
+    "compete": "lattice/extensions/",
+}
 TOO_WIDE = """selector => {
     document.querySelectorAll('details').forEach(fold => fold.open = true);
     const boxes = [document.documentElement, ...document.querySelectorAll(selector)];

@@ -7,7 +7,7 @@ __all__ = ['BIAS', 'RESPONSE', 'WEIGHT', 'ENABLED', 'LEARNING_GENES', 'LEARNING_
            'PlasticLink', 'Genome', 'PlasticGenome', 'survivors', 'Stagnation', 'Reproduction', 'genome_settings',
            'configuration', 'population', 'lineages', 'genomes_of', 'breed']
 
-# %% ../../nbs/forage/05_genomes.ipynb #cf93cc8e
+# %% ../../nbs/forage/05_genomes.ipynb #4cf56cf5
 import configparser
 import random
 import tempfile

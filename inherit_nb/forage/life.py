@@ -6,7 +6,7 @@
 __all__ = ['MOVE_X', 'MOVE_Y', 'MODULATION', 'sense', 'think', 'inside', 'move', 'touches', 'settle', 'respawn', 'jump_patches',
            'renew']
 
-# %% ../../nbs/forage/07_life.ipynb #dff9365b
+# %% ../../nbs/forage/07_life.ipynb #80d738bf
 import numpy as np
 
 from ..core.kernel import inlined

@@ -6,7 +6,7 @@
 __all__ = ['FOUNDERS', 'ARENAS', 'INHERITANCE', 'ENGINES', 'VARIABLES', 'FROM_0_1_0', 'generator', 'born', 'lifetime', 'summary',
            'network_json', 'scrambled_fitness', 'evolve', 'Forage']
 
-# %% ../../nbs/forage/10_model.ipynb #ad4a23a9
+# %% ../../nbs/forage/10_model.ipynb #1f77379b
 import json
 import statistics
 from collections import defaultdict

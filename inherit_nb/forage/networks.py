@@ -6,7 +6,7 @@
 __all__ = ['node_value', 'Networks', 'activate', 'expressed_links', 'flatten', 'weight_change', 'learn', 'random_change',
            'bequeath']
 
-# %% ../../nbs/forage/06_networks.ipynb #31ea1d52
+# %% ../../nbs/forage/06_networks.ipynb #b731fbbe
 import math
 from operator import attrgetter
 from typing import Any, NamedTuple

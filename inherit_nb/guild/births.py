@@ -7,7 +7,7 @@ __all__ = ['Windows', 'windows', 'note', 'recent', 'is_full', 'Watch', 'new_watc
            'choose_parent', 'clone', 'migrate', 'earnings', 'attempt_cost', 'connections', 'living_cost', 'Accounts',
            'new_accounts', 'pay_voters', 'charge_the_living']
 
-# %% ../../nbs/guild/07_births.ipynb #4da4e91c
+# %% ../../nbs/guild/07_births.ipynb #e89fd4fd
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -6,7 +6,7 @@
 __all__ = ['DirectionRule', 'DIRECTIONS', 'directed', 'rotated', 'shuffled', 'isotropic', 'share_that_fits', 'fit_bounds',
            'shape_step']
 
-# %% ../../nbs/lattice/06_controls.ipynb #db723822
+# %% ../../nbs/lattice/06_controls.ipynb #74a3523b
 import math
 from collections.abc import Callable
 

@@ -6,7 +6,7 @@
 __all__ = ['REST', 'HARVEST', 'DIVIDE', 'ACTIONS', 'Values', 'can_divide', 'sense', 'unreachable', 'choose', 'act', 'reward',
            'learn', 'learning_rate', 'Outcome', 'live']
 
-# %% ../../nbs/lattice/03_ecology.ipynb #87779e57
+# %% ../../nbs/lattice/03_ecology.ipynb #55790ec8
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['candidate', 'squared_norm', 'norm', 'scale', 'resize']
 
-# %% ../../nbs/lattice/05_inheritance.ipynb #a1f770ba
+# %% ../../nbs/lattice/05_inheritance.ipynb #8c45d7fd
 import math
 
 import numpy as np

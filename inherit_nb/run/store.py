@@ -6,7 +6,7 @@
 __all__ = ['STORE_VERSION', 'PATIENCE', 'Work', 'transact', 'Database', 'Filing', 'filing', 'key_of', 'Store', 'filings',
            'runs_of', 'Layout', 'stored_cubes']
 
-# %% ../../nbs/run/10_store.ipynb #55280a4e
+# %% ../../nbs/run/10_store.ipynb #08c3a229
 import errno
 import hashlib
 import json

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['mixed_points', 'variances', 'shares', 'Sensitivity', 'over_rows', 'sensitivity']
 
-# %% ../../nbs/stats/07_sobol.ipynb #6088d2d4
+# %% ../../nbs/stats/07_sobol.ipynb #df70f1b0
 from typing import Any, NamedTuple
 
 import numpy as np

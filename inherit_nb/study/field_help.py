@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['accepted', 'FieldHelp', 'field_help', 'facts', 'as_text', 'document']
 
-# %% ../../nbs/study/10_field_help.ipynb #4c08129d
+# %% ../../nbs/study/10_field_help.ipynb #ab5d6e80
 import inspect
 import re
 import textwrap
@@ -65,7 +65,7 @@ def accepted(kind: Any, metadata: Any = ()) -> str:
         return f"a {kind.__name__}, or a dictionary with any of {', '.join(kind.model_fields)}"
     return _KINDS[kind] + _within(_limits(metadata)) if kind in _KINDS else ""
 
-# %% ../../nbs/study/10_field_help.ipynb #f560c4c4
+# %% ../../nbs/study/10_field_help.ipynb #ecf1b370
 def _lattice_words() -> tuple[dict[str, str], dict[str, Any]]:
     "What the lattice's free-form fields accept, and the fields that each of its containers may hold."
     from inherit_nb.lattice.controls import DIRECTIONS
@@ -77,6 +77,7 @@ def _lattice_words() -> tuple[dict[str, str], dict[str, Any]]:
     changeable = ", ".join(CHANGEABLE)
     values = dict.fromkeys(["choose", "learn", "lesson"], "a function that Numba can compile, or None") | {
         "direction": f"{' or '.join(map(repr, DIRECTIONS))}, or a function that Numba can compile",
+        "start_value": "a number, or an array with a row for each state and a column for each action",
         "landscape": "a size × size array of numbers that are not negative, or None",
         "types": f"a dictionary of up to {MOST_TYPES} types, which may set {', '.join(TYPE_FIELDS)}",
         "start_shares": "a dictionary of chances that add up to 1",
