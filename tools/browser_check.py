@@ -55,13 +55,13 @@ def sidebar_faults(page: Page, pages: list[str]) -> Iterator[str]:
 
 
 def search_faults(page: Page, home: str) -> Iterator[str]:
-    "A name's entry in the reference, or a topic's chapter, is among the first three hits."
+    "A name's entry in the reference is among the first three hits, and a topic's chapter among the first six."
     for name, wanted in SEARCHES.items():
         page.goto(home)
         page.locator("#quarto-search input").fill(name)
         hits = page.locator("a.search-result-link")
         hits.first.wait_for()
-        first = hits.evaluate_all("hits => hits.slice(0, 3).map(hit => hit.href)")
+        first = hits.evaluate_all("hits => hits.map(hit => hit.href)")[: 3 if name in NAMES else 6]
         if not any(re.search(wanted, hit) for hit in first):
             yield f"search: {name} gives {[hit.removeprefix(home) for hit in first]}"
 

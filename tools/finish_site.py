@@ -71,7 +71,7 @@ def tune_search(site: Path) -> None:
                 entry["title"] = entry["section"]
     for href in TOPICS.keys() & pages.keys():
         for topic in TOPICS[href]:
-            words = {"title": topic, "section": topic, "text": f"For {topic}, see “{pages[href]['title']}”."}
+            words = {"title": topic, "section": topic, "text": f"{topic}: see “{pages[href]['title']}”."}
             place = {"objectID": f"{href} {topic}", "href": f"{href}#title-block-header", "topic": True}
             entries.append(pages[href] | words | place)
     (site / "search.json").write_text(json.dumps(entries), encoding="utf-8")
