@@ -4,18 +4,20 @@ import base64
 import io
 
 import matplotlib.pyplot as plt
+import nbformat
 import numpy as np
 import pytest
 import seaborn as sns
-from conftest import ROOT
+from conftest import ROOT, run, start
+from legibility import checking, cramped, faults
 from matplotlib.colors import to_rgb
 from PIL import Image
 
-from inherit_nb import InputError, Lattice, RunError, contrast, endpoints, load, select, simulate, trace
+from inherit_nb import Forage, Guild, InputError, Lattice, contrast, endpoints, load, select, simulate, trace
 from inherit_nb.analysis import foraging, guild_pictures, pictures, plots, show
-from inherit_nb.analysis.legibility import faults
 from inherit_nb.analysis.pictures import animate
 from inherit_nb.analysis.style import COLOURS, use_style
+from inherit_nb.guild.tasks import TOYS
 from inherit_nb.stats.dose import fit_dose
 
 
@@ -83,13 +85,63 @@ def test_the_check_finds_white_points_that_seaborn_drew():
     assert "drawn in white" in faults(ax.figure)[0]
 
 
-def test_show_figure_refuses_a_hidden_series_when_asked_to_check(monkeypatch):
-    monkeypatch.setenv("INHERIT_NB_CHECK_FIGURES", "1")
-    plt.plot([0, 1], label="beneath")
-    plt.plot([0, 1], label="above")
-    plt.legend()
-    with pytest.raises(RunError, match="'beneath' cannot be seen"):
-        show.show_figure()
+def test_the_check_finds_each_kind_of_fault_and_passes_a_sound_figure():
+    figure, ax = plt.subplots(figsize=(5, 2))
+    ax.plot([0, 1], color="tab:green", label="hidden")
+    ax.plot([0, 1], color="tab:blue", label="on top", lw=3)
+    ax.plot([1, 0], color="tab:blue", label="twin")
+    ax.plot([0.2, 0.2], color="white", label="white")
+    ax.plot([0.4, 0.4], color="black", label="_private")
+    (line,) = ax.plot([0.8, 0.8], color="tab:red", label="repainted")
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    line.set_color("tab:orange")
+    ax.set_title("A")
+    found = faults(figure)
+    for name in "hidden", "twin", "white", "_private", "repainted":
+        assert any(repr(name) in fault for fault in found), name
+    figure, ax = plt.subplots(figsize=(3, 2))
+    ax.plot([0, 1], label="line")
+    ax.fill_between([0, 1], 0.2, 0.4, alpha=0.2, label="band")
+    ax.bar([0.5], [0.1], color="red", label="bar")
+    ax.scatter([0.2], [0.8], color="green", label="dot")
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    assert faults(figure) == []
+
+
+@pytest.mark.slow
+def test_the_check_reaches_the_figures_of_a_report(tmp_path):
+    code = "import matplotlib.pyplot as plt\nfrom inherit_nb.analysis.show import show_figure\n"
+    code += "plt.plot([0, 1], label='beneath'); plt.plot([0, 1], label='above'); plt.legend(); show_figure()"
+    run("new", "mine", cwd=tmp_path)
+    notebook = nbformat.read(tmp_path / "mine.ipynb", 4)
+    notebook.cells.insert(3, nbformat.v4.new_code_cell(code))
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    env = checking(tmp_path / "ipython")
+    process = start("run", "mine.ipynb", cwd=tmp_path, env=env)
+    assert "'beneath' cannot be seen" in process.communicate(timeout=240)[0] and process.returncode
+
+
+def test_foragers_and_guilds_can_be_seen():
+    easy = Forage(agents=10, ratio=2, steps=200, generations=5, threshold=40)
+    ends = endpoints(simulate({"easy": easy}, range(2), workers=1, progress=False))
+    assert faults(foraging.plot_success({"_first": ends, "$econd$": ends}).figure) == []
+    small = Guild(
+        tasks=TOYS,
+        validation=200,
+        population=3,
+        replaced=1,
+        pretraining=2000,
+        birth_spacing=700,
+        sample_every=100,
+    )
+    design = {
+        "arrives": small.replace(stream=[(1000, (1, 1, 0)), (2000, (1, 1, 2))], warm_up=100),
+        "vanishes": small.replace(stream=[(500, (1, 1)), (3500, (1, 0))], gate="label", economy="split"),
+    }
+    cube = simulate(design, range(2), progress=False)
+    assert faults(guild_pictures.guild_panels(cube, guild_pictures.plot_accuracy, list(design), 2)) == []
+    for label in design:
+        assert faults(guild_pictures.plot_lifelines(cube, label).figure) == []
 
 
 def test_an_effect_with_a_caution_says_so_and_shows_its_runs(quota):
@@ -105,7 +157,7 @@ def test_a_heat_map_keeps_near_values_apart_and_owns_up_to_pooling(quota):
     near = auc.assign_coords(x=0.1 + 1e-10 * auc.quota)
     assert plots.plot_heat_map(near, "x", "direction").collections[0].get_array().shape == (4, 5)
     pooled = plots.plot_heat_map(auc, "mortality", "direction")
-    assert "up to 5 conditions" in pooled.figure.axes[-1].get_ylabel()
+    assert "up to 5 conditions" in pooled.figure.axes[-1].get_ylabel().replace("\n", " ")
 
 
 def test_plots_refuse_what_stopped_runs_cannot_give():
@@ -167,3 +219,57 @@ def test_shares_can_be_drawn_from_that_variable_alone():
     cube = load(ROOT / "tests" / "fixtures" / "cube-1-types.nc")[["type_share"]]
     label = cube.type_share.count(["run", "time", "type"]).idxmax().item()
     assert plots.plot_shares(cube, label).get_legend().get_texts()
+
+
+LONG = [f"types.lamarck.writeback={w}, switching.duration={d}" for w in (0.1, 1) for d in (200, 2000)]
+DOSES = [128, 256, 320, 384, 512, 1024]
+NARROW = {
+    "occupancy": lambda cube, ends, ax: plots.plot_occupancy(cube, ax),
+    "incidence": lambda cube, ends, ax: plots.plot_incidence(ends, ax),
+    "outcomes": lambda cube, ends, ax: plots.plot_outcomes(ends, ax),
+    "runs": lambda cube, ends, ax: plots.plot_runs(ends.capped_time.where(ends.run > ends.run[2]), ax),
+    "effects": lambda cube, ends, ax: plots.plot_effects(
+        {f"({x}) − ({LONG[0]})": contrast(ends.capped_time[:6], x, LONG[0]) for x in LONG[1:]},
+        ax,
+        xlabel="difference in capped time (sweeps)",
+    ),
+    "heat map": lambda cube, ends, ax: plots.plot_heat_map(
+        ends.auc.assign_coords(
+            dict(zip("xy", (("condition", list(part)) for part in zip(*(x.split(", ") for x in LONG)))))
+        ),
+        "x",
+        "y",
+        ax,
+    ),
+    "sensitivity": lambda cube, ends, ax: plots.plot_sensitivity(cube, *LONG[:2], ax),
+    "dose": lambda cube, ends, ax: plots.plot_dose(
+        dict.fromkeys(LONG, fit_dose([[0, 0, 0, 1, 1, 1], [0, 1, 0, 1, 1, 1]], DOSES, resamples=0)), ax
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def wordy(quota):
+    "Runs whose lines are named by long labels, and not by their directions."
+    labels = [f"quota={n}, {direction}" for n in (512, 1024) for direction in ("directed", "rotated")]
+    return quota.sel(condition=labels).assign_coords(condition=LONG)
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_a_plot_with_long_labels_fits_a_journals_column(name, wordy):
+    figure, ax = plt.subplots(figsize=(3.3, 2.4))
+    NARROW[name](wordy, endpoints(wordy), ax)
+    assert cramped(figure) == [] and figure.get_figwidth() == 3.3
+
+
+@pytest.mark.parametrize("width", [3.3, None])
+def test_panels_with_long_labels_fit(wordy, width):
+    for by in None, {LONG[0]: LONG, LONG[1]: LONG}, {LONG[0]: LONG[::2], LONG[1]: LONG[1::2]}:
+        assert cramped(plots.panels(wordy, plots.plot_occupancy, by, width=width)) == []
+
+
+@pytest.mark.filterwarnings("ignore:constrained_layout not applied")
+def test_the_check_finds_a_cramped_figure():
+    figure, ax = plt.subplots(figsize=(3.3, 0.4))
+    ax.set_yticks(range(4), LONG)
+    assert all(words in str(cramped(figure)) for words in ("falls off", "runs into"))

@@ -4,7 +4,6 @@ So an edit that changes no number and no computed sentence needs no new runs and
 
 import ast
 import json
-import os
 import re
 import shutil
 
@@ -13,6 +12,7 @@ import numba
 import pytest
 from bs4 import BeautifulSoup
 from conftest import ROOT, run
+from legibility import checking
 from nbclient import NotebookClient
 
 from inherit_nb import Forage, Guild, InputError, Lattice, load, verify
@@ -105,8 +105,8 @@ def tables_wider_than_the_page(page_file):
 @pytest.mark.parametrize("name", experiments())
 def test_a_committed_report_follows_from_its_cube(name, tmp_path):
     committed, rebuilt = REPORTS / name, tmp_path / "out"
-    checking = os.environ | {"INHERIT_NB_CHECK_FIGURES": "1"}
-    run("run", name, "-p", "cube", committed / "cube.nc", "--out", rebuilt, cwd=tmp_path, env=checking)
+    env = checking(tmp_path / "ipython")
+    run("run", name, "-p", "cube", committed / "cube.nc", "--out", rebuilt, cwd=tmp_path, env=env)
     if name not in ("benchmark", "benchmark-extensions", "sweep"):  # these answer no question of biology
         opening = first_sentence(rebuilt / "report.ipynb")
         assert len(re.findall(r"\d[\d,.]*", opening)) <= 3 and not re.search(JARGON, opening), opening

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['logistic', 'Critical', 'DoseCurve', 'fit_dose']
 
-# %% ../../nbs/stats/05_dose.ipynb #7dbabd9d
+# %% ../../nbs/stats/05_dose.ipynb #85fe093c
 from typing import NamedTuple
 
 import numpy as np
