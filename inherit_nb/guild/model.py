@@ -6,7 +6,7 @@
 __all__ = ['ROUTERS', 'VARIABLES', 'DIMENSIONS', 'Guild', 'recorded', 'record_sample', 'record_exam', 'record_routers',
            'record_lives', 'record_survivors']
 
-# %% ../../nbs/guild/13_model.ipynb #c740a45e
+# %% ../../nbs/guild/13_model.ipynb #e03d9516
 import json
 from typing import ClassVar
 
@@ -90,7 +90,7 @@ DIMENSIONS = {
     "task": Variable(("task",), "1", "position in `tasks`"),
 }
 
-# %% ../../nbs/guild/13_model.ipynb #85cd97e6
+# %% ../../nbs/guild/13_model.ipynb #ed77d5c1
 class Guild(Parameters):
     """Species of evolving classifiers that share a stream of images, and vote on each.
 
@@ -112,6 +112,7 @@ class Guild(Parameters):
 
     variables: ClassVar = VARIABLES
     dimensions: ClassVar = DIMENSIONS
+    ends_early: ClassVar = ("species",)  # a run returns only those that it had
     endpoints: ClassVar = staticmethod(guild_endpoints)
 
     def run(self, seed: int) -> Result:

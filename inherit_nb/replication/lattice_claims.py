@@ -7,7 +7,7 @@ __all__ = ['Runs', 'NOTHING_TO_REPLICATE', 'SETTINGS', 'NARROW', 'WIDE', 'BOUNDE
            'controls', 'quota', 'representation', 'expression', 'ecology', 'same_updates', 'native', 'stability',
            'cutoff', 'staging', 'doubted', 'claims_on', 'Paper', 'paper_for']
 
-# %% ../../nbs/replication/03_lattice_claims.ipynb #b8a8f611
+# %% ../../nbs/replication/03_lattice_claims.ipynb #8e0e610e
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['last_seen', 'fixation', 'break_even', 'growth_of', 'rate_difference', 'growth_when_rare', 'price']
 
-# %% ../../nbs/stats/06_selection.ipynb #53e99908
+# %% ../../nbs/stats/06_selection.ipynb #30450a16
 import math
 from dataclasses import replace
 from typing import Any
@@ -111,7 +111,7 @@ def rate_difference(a: Effect, b: Effect) -> Effect:
     caution = "; ".join(dict.fromkeys(filter(None, [a.caution, b.caution])))
     return replace(a, estimate=gap, low=gap - arm, high=gap + arm, p=p, n=min(a.n, b.n), caution=caution)
 
-# %% ../../nbs/stats/06_selection.ipynb #89612935
+# %% ../../nbs/stats/06_selection.ipynb #b40818b7
 def growth_when_rare(
     cube: xr.Dataset, invader: str, rare: float = 0.2, confidence: float = 0.95
 ) -> dict[str, Effect]:
@@ -161,16 +161,14 @@ def growth_when_rare(
             shares[:, 0] = np.where(shares[:, 0] == 0, arrived, np.nan)
         elif start in times:
             shares[:, 0] = np.nan
-        effect, made = (
-            growth_of(shares, every, rare, confidence),
-            int(runs.occupancy.count("time").astype(bool).sum()),
-        )
-        made = int(runs.started.count()) or made if "started" in runs else made
-        without = (
-            f"{made - effect.n} of {made} runs left out: the type was never rare and alive"
-            if made > effect.n
-            else ""
-        )
+        effect = growth_of(shares, every, rare, confidence)
+        started = int(runs.occupancy.count("time").astype(bool).sum())
+        made = max(started, int(runs.started.count()) if "started" in runs else 0)
+        reasons = {
+            "the earlier population had died": made - started,
+            "the type was never rare and alive": started - effect.n,
+        }
+        without = "; ".join(f"{n} of {made} runs left out: {why}" for why, n in reasons.items() if n)
         cautions = [effect.caution, without, model_of(cube).caution(spec)]  # type: ignore[attr-defined]
         found[label] = replace(effect, left_out=without, caution="; ".join(filter(None, cautions)))
     return found
