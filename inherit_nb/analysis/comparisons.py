@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_runs', 'plot_outcomes', 'plot_effects']
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #1e2d89b9
+# %% ../../nbs/analysis/03_comparisons.ipynb #2beb576b
 from collections.abc import Mapping
 from typing import Any
 
@@ -211,12 +211,12 @@ def _doubt(effects: list[Effect]) -> str:
         return "few seeds, or runs left out"
     return effects[0].caution if len({effect.caution for effect in effects}) == 1 else "rests on few seeds"
 
-# %% ../../nbs/analysis/03_comparisons.ipynb #a192b4a9
+# %% ../../nbs/analysis/03_comparisons.ipynb #47b90642
 def _draw_effect(ax: Axes, effect: Effect, row: int, colour: str) -> None:
     if not effect.informative:
         ax.plot(effect.estimate, row, "x", color=colour, ms=4.5, mew=1)
         return
-    if effect.caution:
+    if effect.caution != effect.left_out:  # it rests on few seeds, so show them
         _dots(ax, _each_seed(effect), row, colour, alpha=0.35)
     ax.plot([effect.low, effect.high], [row, row], color=colour, lw=1.6)
     ax.plot(effect.estimate, row, "o", color=colour, ms=4.5, mew=1, mfc="white" if effect.caution else colour)
@@ -224,8 +224,8 @@ def _draw_effect(ax: Axes, effect: Effect, row: int, colour: str) -> None:
 
 def _each_seed(effect: Effect) -> np.ndarray:
     "Each pair's difference or, without pairs, each run against the other side's mean."
-    if effect.scale != "difference":
-        return np.empty(0)  # the samples are differences, which do not belong on this axis
+    if effect.scale != "difference" or not effect.samples:
+        return np.empty(0)  # differences do not belong on an axis of ratios, and a rate has none
     if len(effect.samples) == 1:
         return effect.samples[0]
     a, b = effect.samples
