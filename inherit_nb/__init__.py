@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/core/00_package.ipynb #6102bce8
+# %% ../nbs/core/00_package.ipynb #bafce4b1
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 
 _HOMES = {
     "core.errors": ["InputError", "RunError"],

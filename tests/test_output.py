@@ -171,6 +171,14 @@ def test_a_second_simulation_keeps_the_first(first_seeds):
     assert files("again")["runs.csv"] == files(OUT)["runs.csv"]
 
 
+def test_saved_runs_do_not_stand_in_for_a_second_set_of_seeds():
+    execute()
+    experiment = begin(cube="out/cube.nc", out="again")
+    experiment.simulate(DESIGN)
+    with pytest.raises(InputError, match="no condition 'fresh'"):
+        experiment.simulate({"fresh": next(iter(DESIGN.values()))}, {"fresh": 50})
+
+
 def test_a_label_cannot_change_its_meaning(calls):
     experiment = begin()
     experiment.simulate(DESIGN)

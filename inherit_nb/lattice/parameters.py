@@ -6,7 +6,7 @@
 __all__ = ['Q', 'Sweep', 'Sweeps', 'WINDOW', 'THRESHOLD', 'CHANGEABLE', 'Constants', 'WorldFields', 'LifeFields', 'StepFields',
            'BudgetFields', 'paper_faults', 'Parameters', 'is_set']
 
-# %% ../../nbs/lattice/01_parameters.ipynb #1f5c8f66
+# %% ../../nbs/lattice/01_parameters.ipynb #c699e5b7
 import copy
 import math
 from collections.abc import Iterator
@@ -119,12 +119,12 @@ def paper_faults(p: Any) -> Iterator[str]:
     if p.step_norm is not None and p.writeback != 1:
         yield f"step_norm needs writeback=1, since writeback cancels (got {p.writeback})"
 
-# %% ../../nbs/lattice/01_parameters.ipynb #3c636766
+# %% ../../nbs/lattice/01_parameters.ipynb #34444c28
 WINDOW, THRESHOLD = 5, 0.95  # a population is established after this many samples in a row this full
 
 
 class Parameters(BudgetFields):
-    "The paper's fields."
+    "How a run is made and observed."
 
     sweeps: Count = field(20000, "length of a run; a sweep visits each site once on average", "sweeps")
     sample_every: Count = field(200, "time between samples", "sweeps")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Experiment', 'Execution', 'Pending']
 
-# %% ../../nbs/study/01_experiment.ipynb #465664c2
+# %% ../../nbs/study/01_experiment.ipynb #f3725411
 import itertools
 import json
 import tempfile
@@ -312,7 +312,7 @@ def _claim(experiment: Experiment, design: Design, seeds: Seeds) -> xr.Dataset |
     tell_command(folder=str(experiment.folder))
     return theirs
 
-# %% ../../nbs/study/01_experiment.ipynb #7d81496e
+# %% ../../nbs/study/01_experiment.ipynb #69e13f62
 def _simulated(
     experiment: Experiment, design: Design, first_seeds: Mapping[str, int] | None, timed: bool
 ) -> xr.Dataset:
@@ -331,7 +331,7 @@ def _simulated(
 def _loaded(experiment: Experiment, design: Design) -> xr.Dataset:
     saved: Any = experiment.inputs.saved
     try:
-        cube = part(saved, design)
+        cube = part(saved, design, used=experiment.conditions)
     except InputError as error:
         raise InputError(f"cube: {experiment.flags['cube']} does not fit: {error}") from None
     recorded = json.loads(saved.attrs.get("parameters", "{}"))

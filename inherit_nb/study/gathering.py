@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Seeds', 'plan', 'Means', 'gather', 'part', 'require_joinable', 'joined']
 
-# %% ../../nbs/study/04_gathering.ipynb #4813a946
-from collections.abc import Callable, Mapping, Sequence
+# %% ../../nbs/study/04_gathering.ipynb #bd0a222f
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -108,7 +108,7 @@ def gather(
             cubes.append(simulate(block, own, progress=_counter(bar), **how))
     return cubes[0] if len(cubes) == 1 else side_by_side(cubes).sel(condition=list(design))
 
-# %% ../../nbs/study/04_gathering.ipynb #3af2791b
+# %% ../../nbs/study/04_gathering.ipynb #f7ffa16b
 def _plain_seeds(cube: xr.Dataset) -> xr.Dataset:
     "`cube` with one list of seeds, if all its conditions have the same."
     blocks = list(_blocks(seeds_of(cube)))
@@ -117,9 +117,10 @@ def _plain_seeds(cube: xr.Dataset) -> xr.Dataset:
     return cube.assign_coords(run=list(blocks[0]), seed=("run", list(blocks[0]), cube.seed.attrs))
 
 
-def part(saved: xr.Dataset, design: Design) -> xr.Dataset:
-    "The runs of `design` in a saved cube."
-    cube = require_design(saved, design)
+def part(saved: xr.Dataset, design: Design, used: Container[str] = ()) -> xr.Dataset:
+    "The runs of `design` in a saved cube. Those with a label that is already `used` cannot stand in for new ones."
+    is_free = [label in design or label not in used for label in saved.condition.values.tolist()]
+    cube = require_design(saved if all(is_free) else saved.isel(condition=is_free), design)
     if not (held := Runs(cube).held).all():
         label, count = cube.condition.values[held.sum(0).argmin()], held.sum(0).min()
         raise InputError(

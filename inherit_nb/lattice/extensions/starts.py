@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['start_faults', 'Fields', 'earlier_run', 'carry_over']
 
-# %% ../../../nbs/lattice/extensions/09_starts.ipynb #d256246b
+# %% ../../../nbs/lattice/extensions/09_starts.ipynb #18f95efa
 import threading
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal, Self
@@ -49,7 +49,7 @@ def start_faults(p: Any) -> Iterator[str]:
     if p.types and not p.start_shares and (missing := sorted(earlier.types.keys() - p.types.keys())):
         yield f"types: {missing[0]} of start_from is missing; add it, or deal new types with start_shares"
 
-# %% ../../../nbs/lattice/extensions/09_starts.ipynb #e35e3fb0
+# %% ../../../nbs/lattice/extensions/09_starts.ipynb #3c21e068
 _value = validator_of(Annotated[float, Field(ge=-1e6, le=1e6)])
 
 
@@ -62,7 +62,7 @@ def _start_value(written: Any) -> float | Table:
 
 
 class Fields(WithYoking):
-    "The fields of a start, and so every field of the lattice."
+    "Where a run starts."
 
     start_value: Annotated[float | Any, PlainValidator(_start_value), AS_ROWS] = field(
         0.0,
