@@ -175,7 +175,7 @@ def test_saved_runs_do_not_stand_in_for_a_second_set_of_seeds():
     execute()
     experiment = begin(cube="out/cube.nc", out="again")
     experiment.simulate(DESIGN)
-    with pytest.raises(InputError, match="no condition 'fresh'"):
+    with pytest.raises(InputError, match="does not fit"):
         experiment.simulate({"fresh": next(iter(DESIGN.values()))}, {"fresh": 50})
 
 

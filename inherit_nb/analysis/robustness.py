@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Robustness', 'robustness']
 
-# %% ../../nbs/analysis/20_robustness.ipynb #bd55624f
+# %% ../../nbs/analysis/20_robustness.ipynb #475de3c8
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -48,7 +49,7 @@ class Robustness:
         others = f"\nNot varied: {', '.join(self.not_varied)}." if self.not_varied else ""
         return f"{self.centre.words()}: {self.words()}.{others}"
 
-# %% ../../nbs/analysis/20_robustness.ipynb #d71ddab6
+# %% ../../nbs/analysis/20_robustness.ipynb #f6f0b7a6
 _LOOKS = {
     "holds": ("#0072B2", "o"),
     "reverses": ("#D55E00", "D"),
@@ -56,6 +57,10 @@ _LOOKS = {
     "undecided": ("#8C8C8C", "o"),
     "untestable": ("#8C8C8C", "x"),
 }
+
+
+def _short(value: str) -> str:
+    return f"{float(value):.4g}" if re.fullmatch(r"-?\d\.\d{6,}", value) else value
 
 
 def _plot(found: Robustness, ax: Axes | None) -> Axes:
@@ -69,7 +74,7 @@ def _plot(found: Robustness, ax: Axes | None) -> Axes:
     ax.axvline(nothing, color="k", lw=0.8)
     ax.axvline(found.centre.estimate, color="k", lw=0.8, ls=":", label="the design itself")
     labels = [
-        literal(f"{field} = {value}".replace("= ×", "× ").removesuffix(" = "))
+        literal(f"{field} = {_short(value)}".replace("= ×", "× ").removesuffix(" = "))
         for field, value in zip(table.field, table.value)
     ]
     ax.set_yticks(table.index, labels, fontsize=8)
