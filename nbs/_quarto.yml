@@ -84,9 +84,7 @@ website:
           - guide/designs.ipynb
           - guide/changes.ipynb
           - guide/invade.ipynb
-          - guide/evolve.ipynb
           - guide/populations.ipynb
-          - guide/geometry.ipynb
           - guide/own_control.ipynb
           - guide/own_rules.ipynb
           - guide/measurements.ipynb
@@ -95,7 +93,6 @@ website:
           - guide/own_model.ipynb
           - guide/cubes.ipynb
           - guide/robustness.ipynb
-          - guide/publishing.ipynb
           - guide/scale.ipynb
           - guide/forage.ipynb
           - guide/guild.ipynb

@@ -7,7 +7,7 @@ __all__ = ['OPTIONS', 'CACHE_LINE', 'HUGE_PAGE', 'intrinsic', 'CHECKED', 'machin
            'outer_kernel', 'inner_kernel', 'inlined', 'aligned_zeros', 'least', 'most', 'copy', 'address', 'Engines',
            'fast_is_safe']
 
-# %% ../../nbs/core/05_kernel.ipynb #5ec72b2b
+# %% ../../nbs/core/05_kernel.ipynb #8fa7a6b9
 import hashlib
 import math
 import os
@@ -118,7 +118,7 @@ class KernelCache(caching.NullCache):
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             self._for(signature).save_overload(signature, compiled)
 
-# %% ../../nbs/core/05_kernel.ipynb #a1c22384
+# %% ../../nbs/core/05_kernel.ipynb #917c6f0f
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
@@ -142,7 +142,7 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     "Compile `function` with Numba on first use, and keep the machine code until its source changes."
     compiled: Any = numba.njit(**OPTIONS | options)(function)
     if is_jitted(compiled):  # under NUMBA_DISABLE_JIT=1 it is still the plain function
-        compiled._cache = KernelCache(function, options)
+        compiled._cache = KernelCache(function, options)  # type: ignore[attr-defined]
         compiled.__class__ = _Kernel
     return compiled
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NEXT_DOOR', 'Range', 'range_of', 'scale_of', 'unit_points', 'sample', 'numbers_in', 'Neighbourhood', 'around']
 
-# %% ../../nbs/run/03_sampling.ipynb #d66a6de5
+# %% ../../nbs/run/03_sampling.ipynb #d7ef88c3
 import json
 import math
 from collections import Counter
@@ -155,7 +155,7 @@ def sample(
     checked = {name: scale_of(base, name, typed) for name, typed in {**ranges, **more_ranges}.items()}
     return _design(base, checked, unit_points(n, len(checked), method, seed))
 
-# %% ../../nbs/run/03_sampling.ipynb #d00123ba
+# %% ../../nbs/run/03_sampling.ipynb #4c74a265
 NEXT_DOOR = " @ "  # in a label, between the condition and what was moved
 
 
@@ -189,7 +189,7 @@ def _inner_twins(condition: Condition, name: str) -> list[str]:
 
 def numbers_in(condition: Condition) -> dict[str, Any]:
     "Each number that shapes a condition's runs, by its field or its dotted name."
-    spec, found = json.loads(condition.text()), {}
+    spec, found = json.loads(condition.text()), dict[str, Any]()
     for field, value in spec.items():
         found |= {field: value} | leaves(field, value)
     twins = {twin for field in spec for twin in _inner_twins(condition, field)}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Seeds', 'plan', 'Means', 'gather', 'part', 'require_joinable', 'joined']
 
-# %% ../../nbs/study/04_gathering.ipynb #bd0a222f
+# %% ../../nbs/study/04_gathering.ipynb #749302c8
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -108,7 +108,7 @@ def gather(
             cubes.append(simulate(block, own, progress=_counter(bar), **how))
     return cubes[0] if len(cubes) == 1 else side_by_side(cubes).sel(condition=list(design))
 
-# %% ../../nbs/study/04_gathering.ipynb #f7ffa16b
+# %% ../../nbs/study/04_gathering.ipynb #86c2759c
 def _plain_seeds(cube: xr.Dataset) -> xr.Dataset:
     "`cube` with one list of seeds, if all its conditions have the same."
     blocks = list(_blocks(seeds_of(cube)))
@@ -133,8 +133,8 @@ def part(saved: xr.Dataset, design: Design, used: Container[str] = ()) -> xr.Dat
     of_others = [name for name in declared_in(saved) if name not in variables]
     other_dims = [dim for dim in cube.dims if dim not in ("run", "condition", *axes)]
     cube = cube.drop_vars(of_others, errors="ignore")
-    used = {dim for values in cube.data_vars.values() for dim in values.dims}
-    cube = cube.drop_dims([dim for dim in other_dims if dim not in used])
+    needed = {dim for values in cube.data_vars.values() for dim in values.dims}
+    cube = cube.drop_dims([dim for dim in other_dims if dim not in needed])
     points = {dim: axis[np.isin(axis, cube[dim].values)] for dim, axis in axes.items() if dim in cube.dims}
     other_parts = set(field_coordinates(cube)) - set(coordinate_names(specs(cube)))
     return with_fields(_plain_seeds(cube.sel(points).drop_vars(other_parts)))
