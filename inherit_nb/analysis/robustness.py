@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Robustness', 'robustness']
 
-# %% ../../nbs/analysis/20_robustness.ipynb #475de3c8
+# %% ../../nbs/analysis/20_robustness.ipynb #b380be9f
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,7 +50,7 @@ class Robustness:
         others = f"\nNot varied: {', '.join(self.not_varied)}." if self.not_varied else ""
         return f"{self.centre.words()}: {self.words()}.{others}"
 
-# %% ../../nbs/analysis/20_robustness.ipynb #f6f0b7a6
+# %% ../../nbs/analysis/20_robustness.ipynb #99daac59
 _LOOKS = {
     "holds": ("#0072B2", "o"),
     "reverses": ("#D55E00", "D"),
@@ -66,6 +67,10 @@ def _short(value: str) -> str:
 def _plot(found: Robustness, ax: Axes | None) -> Axes:
     table, nothing = found.table.sort_values("estimate", ignore_index=True), float(is_ratio(found.centre))
     ax = axes(ax, height=1.3 + 0.17 * len(table))
+    known = table[["estimate", "low", "high"]].replace([-math.inf, math.inf], math.nan)
+    table[["low", "high"]] = table[["low", "high"]].clip(
+        known.min(axis=None), known.max(axis=None)
+    )  # open ends
     for verdict, (colour, mark) in _LOOKS.items():
         if len(rows := table[table.verdict == verdict]):
             if verdict != "untestable":
