@@ -2,6 +2,7 @@
 
 import copy
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -412,9 +413,8 @@ def test_a_replicate_has_other_founders_and_worlds():
 @means("engine")
 def test_the_named_engine_runs(monkeypatch):
     used = []
-    monkeypatch.setattr(
-        model, "ENGINES", {name: lambda *_, name=name: used.append(name) for name in model.ENGINES}
-    )
+    for name in "fast", "plain":
+        monkeypatch.setattr(model, name, SimpleNamespace(live=lambda *_, name=name: used.append(name)))
     for fields in {}, {"engine": "plain"}:
         Forage(**SHORT | {"generations": 1} | fields).run(0)
     assert used == ["fast", "plain"]

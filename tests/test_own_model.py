@@ -72,7 +72,8 @@ def test_a_report_of_a_model_without_time():
     kept, effects = whole_report(grid(Timeless(), bias=[0, 2]))
     assert list(kept.captions) == ["outcomes", "effects"]
     assert kept.tables["outcomes"]["runs with a value"].tolist() == [3, 3, 2, 2]
-    assert list(effects) == ["gain ($)"]
+    assert list(effects) == ["gain ($)", "ruin"]
+    assert all("left out" in effect.left_out for effect in effects["ruin"].values())
     assert kept.tables["effects-gain"].estimate.tolist() == [2]
     with pytest.raises(InputError, match="lattice"):
         Report(kept).sensitivity("bias=0", "bias=2")

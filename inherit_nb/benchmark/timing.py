@@ -6,7 +6,7 @@
 __all__ = ['MEASURES', 'Row', 'command', 'helping', 'report', 'paper', 'paper_runs', 'workers', 'arms', 'copies', 'start',
            'compiling', 'watched', 'job', 'machine', 'Timing', 'suite', 'extensions', 'same_work']
 
-# %% ../../nbs/benchmark/03_timing.ipynb #f1afa222
+# %% ../../nbs/benchmark/03_timing.ipynb #c3099af5
 import json
 import os
 import platform
