@@ -302,6 +302,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                      'inherit_nb/analysis/robustness.py'),
                                                 'inherit_nb.analysis.robustness._plot': ( 'analysis/robustness.html#_plot',
                                                                                           'inherit_nb/analysis/robustness.py'),
+                                                'inherit_nb.analysis.robustness._short': ( 'analysis/robustness.html#_short',
+                                                                                           'inherit_nb/analysis/robustness.py'),
                                                 'inherit_nb.analysis.robustness.robustness': ( 'analysis/robustness.html#robustness',
                                                                                                'inherit_nb/analysis/robustness.py')},
             'inherit_nb.analysis.sections': { 'inherit_nb.analysis.sections.Report': ( 'analysis/sections.html#report',

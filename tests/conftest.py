@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -28,6 +29,8 @@ def python(code, cwd, **env):
 
 def start(*arguments, cwd, program="inherit-nb", **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    if os.name == "posix":  # a shell's background jobs inherit a deaf ear to Ctrl-C
+        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     return subprocess.Popen([BIN / program, *map(str, arguments)], cwd=cwd, **pipes, **options)
 
 
@@ -56,6 +59,8 @@ def package_copy(tmp_path):
     shutil.copytree(
         ROOT / "inherit_nb", tmp_path / "copy" / "inherit_nb", ignore=shutil.ignore_patterns("__pycache__")
     )
+    (tmp_path / "copy" / "data").mkdir()
+    shutil.copy(ROOT / "data" / "checked-sources.txt", tmp_path / "copy" / "data")
     return tmp_path / "copy"
 
 

@@ -160,7 +160,7 @@ def unedited(base=SMALL):
 
 
 @pytest.mark.slow
-def test_an_edit_reaches_both_engines_or_is_refused(package_copy):
+def test_no_edit_is_lost_under_the_default_engine(package_copy):
     forage, indent = package_copy / "inherit_nb" / "forage", "\n" + " " * 16
     edits = {  # each behind a new field that is off by default
         "upkeep": (
@@ -172,8 +172,8 @@ def test_an_edit_reaches_both_engines_or_is_refused(package_copy):
         "haste": ("life.py", "const.speed * along_x", "(const.speed + const.haste) * along_x"),
         "glare": ("senses.py", "return arena.energy[k]", "return arena.energy[k] + const.glare * k"),
         "tax": ("plain.py", "meals, moving)", f"meals, moving){indent}arena.energy[i] -= const.tax"),
-        "crumbs": ("life.py", "    meals = 0.0", "    meals = const.crumbs"),
-        "myopia": ("senses.py", "k != i and shine > 0", "k != i and shine > const.myopia"),
+        "crumbs": ("plain.py", "    meals = 0.0", "    meals = const.crumbs"),
+        "myopia": ("plain.py", "k != i and shine > 0", "k != i and shine > const.myopia"),
     }
     for name, (file, old, new) in edits.items():
         add_field(forage, name)
@@ -184,22 +184,18 @@ def test_an_edit_reaches_both_engines_or_is_refused(package_copy):
     results = outcomes(package_copy, *conditions, *(fields | {"engine": "plain"} for fields in conditions))
     for fields, fast, plain in zip(conditions, results, results[len(conditions) :]):
         assert isinstance(plain, list) and (plain == unedited()) == (not fields), fields
-        if fields in plain_only:
-            assert 'engine="plain"' in fast, fields
-        else:
-            assert fast == plain, fields
+        assert fast == plain, fields
 
 
 @pytest.mark.slow
-def test_an_unconditional_edit_of_the_plain_loop_is_refused(package_copy):
+def test_an_unconditional_edit_of_the_plain_loop_is_followed(package_copy):
     edit(
         package_copy / "inherit_nb" / "forage" / "plain.py",
         "meals = eat(arena, const, i)",
         "meals = 2 * eat(arena, const, i)",
     )
     fast, plain = outcomes(package_copy, {}, {"engine": "plain"})
-    assert 'engine="plain"' in fast
-    assert isinstance(plain, list) and plain != unedited()
+    assert isinstance(plain, list) and fast == plain != unedited()
 
 
 @pytest.mark.slow

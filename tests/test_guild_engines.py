@@ -106,8 +106,14 @@ def test_edits_behind_new_fields(package_copy):
         "    attempt_cost:",
         "    vote_tax: Amount = 0\n    decay: Amount = 0\n    attempt_cost:",
     )
-    edit(guild / "economy.py", "    return c.attempt_cost\n", "    return c.attempt_cost + c.vote_tax\n")
-    edit(guild / "networks.py", "weight -= rate * slope\n", "weight -= rate * (slope + c.decay * weight)\n")
+    edit(
+        guild / "births.py",
+        "    return const.attempt_cost\n",
+        "    return const.attempt_cost + const.vote_tax\n",
+    )
+    edit(
+        guild / "networks.py", "weight -= rate * slope\n", "weight -= rate * (slope + const.decay * weight)\n"
+    )
     script = """
 for engine in "fast", "plain":
     print((run(engine=engine).energy - run(engine=engine, vote_tax=0.1).energy).values[-1].round(6).tolist())

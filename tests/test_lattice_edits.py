@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -22,25 +21,18 @@ def test_the_list_of_checked_code_is_not_stale():
     assert CHECKED.read_text(encoding="utf-8") == check_engines.text(), advice
 
 
-@pytest.fixture
-def copy(package_copy):
-    (package_copy / "data").mkdir()
-    shutil.copy(CHECKED, package_copy / "data")
-    return package_copy
-
-
-def in_copy(code, copy):
+def in_copy(code, package_copy):
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUTF8": "1"}
     done = subprocess.run(
-        [sys.executable, "-c", code], cwd=copy, env=env, capture_output=True, encoding="utf-8"
+        [sys.executable, "-c", code], cwd=package_copy, env=env, capture_output=True, encoding="utf-8"
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip(), done.stderr
 
 
-def add_below(copy, module, line, new):
+def add_below(package_copy, module, line, new):
     "Add code below a line of a module, at the same depth."
-    path = copy / "inherit_nb" / "lattice" / f"{module}.py"
+    path = package_copy / "inherit_nb" / "lattice" / f"{module}.py"
     (whole,) = [
         text for text in path.read_text(encoding="utf-8").splitlines() if text.strip().startswith(line)
     ]
@@ -48,7 +40,7 @@ def add_below(copy, module, line, new):
     edit(path, whole + "\n", "\n".join([whole, *(depth + text for text in new.splitlines()), ""]))
 
 
-def worked_edit(copy, title, modules):
+def worked_edit(package_copy, title, modules):
     "Make one of the guide's edits, and check that its example prints what the guide shows."
     guide = "\n".join(cell.source for cell in nbformat.read(ROOT / "nbs/guide/develop.ipynb", 4).cells)
     section = guide.partition(f"### {title}\n")[2].partition("\n### ")[0]
@@ -56,9 +48,11 @@ def worked_edit(copy, title, modules):
         modules, re.findall(r"```diff\n (.*)\n((?:\+.*\n)+)```", section), strict=True
     ):
         depth = len(line) - len(line.lstrip())
-        add_below(copy, module, line.strip(), "\n".join(text[1 + depth :] for text in new.splitlines()))
+        add_below(
+            package_copy, module, line.strip(), "\n".join(text[1 + depth :] for text in new.splitlines())
+        )
     code, shown = re.search(r"```python\n(.*?)```\n\n```text\n(.*?)\n```", section, re.DOTALL).groups()
-    printed, notices = in_copy(code, copy)
+    printed, notices = in_copy(code, package_copy)
     assert printed == shown
     return notices
 
@@ -79,22 +73,22 @@ SHARED = {
     "drought": (
         "extensions/schedule",
         "regrow(constants_from",
-        "world.resource[7] *= 1 - constants_from(by_type[0]).drought",
+        "for dry in range(64):\n    world.resource[dry] *= 1 - constants_from(by_type[0]).drought",
     ),
 }
 
 
 @pytest.mark.slow
-def test_ageing_and_other_edits_to_shared_rules_stay_fast(copy):
+def test_ageing_and_other_edits_to_shared_rules_stay_fast(package_copy):
     for field, (module, line, new) in SHARED.items():
-        add_below(copy, "parameters", "death_penalty: Amount", f"{field}: Amount = 0.0")
-        add_below(copy, module, line, new)
-    add_below(copy, "extensions/columns", '"birth_bonus": False,', '"harvest_size": True,')
-    assert PLAIN not in worked_edit(copy, "Mortality that rises with age", ["parameters", "ecology"])
+        add_below(package_copy, "parameters", "death_penalty: Amount", f"{field}: Amount = 0.0")
+        add_below(package_copy, module, line, new)
+    add_below(package_copy, "extensions/columns", '"birth_bonus": False,', '"harvest_size": True,')
+    assert PLAIN not in worked_edit(package_copy, "Mortality that rises with age", ["parameters", "ecology"])
     rivals = {"types": {"a": {"writeback": 0.2}, "b": {}}, "start_shares": {"a": 0.5, "b": 0.5}}
     cases = [{}, {"ageing": 1e-5}, {"evolve": {"harvest_size": 0.1}}, *({field: 0.05} for field in SHARED)]
     printed, notices = in_copy(
-        f"{BOTH}print(json.dumps([both(**{rivals}, **case) for case in {cases}]))", copy
+        f"{BOTH}print(json.dumps([both(**{rivals}, **case) for case in {cases}]))", package_copy
     )
     (unedited, _), *edited = json.loads(printed)
     assert PLAIN not in notices
@@ -103,14 +97,14 @@ def test_ageing_and_other_edits_to_shared_rules_stay_fast(copy):
 
 
 @pytest.mark.slow
-def test_movement_and_a_late_edit_to_a_visit_use_the_plain_engine(copy):
-    add_below(copy, "parameters", "death_penalty: Amount", "lifespan: Count = 10**9")
+def test_movement_and_a_late_edit_to_a_visit_use_the_plain_engine(package_copy):
+    add_below(package_copy, "parameters", "death_penalty: Amount", "lifespan: Count = 10**9")
     edit(
-        copy / "inherit_nb/lattice/visit.py",
+        package_copy / "inherit_nb/lattice/visit.py",
         "if outcome.died_by_chance:",
         "if outcome.died_by_chance or me.age >= c.lifespan:",
     )
-    assert worked_edit(copy, "Movement", ["parameters", "plain", "plain"]).count(PLAIN) == 1
+    assert worked_edit(package_copy, "Movement", ["parameters", "plain", "plain"]).count(PLAIN) == 1
     script = """
 import numpy as np
 from inherit_nb import lives, trace
@@ -119,11 +113,11 @@ living = lives(inside).query("death.isna()")
 assert sorted(living.site) == list(np.flatnonzero(inside.energy.notnull())) and len(living) > 0
 print(json.dumps([both(), both(lifespan=300)]))
 """
-    (unedited, _), (default, plain) = json.loads(in_copy(BOTH + script, copy)[0])
+    (unedited, _), (default, plain) = json.loads(in_copy(BOTH + script, package_copy)[0])
     assert default == plain != unedited
 
 
-def test_a_kernel_that_was_not_restarted_is_refused(copy):
+def test_a_kernel_that_was_not_restarted_is_refused(package_copy):
     script = """
 import pathlib
 from inherit_nb import InputError, Lattice, simulate
@@ -134,4 +128,4 @@ try:
 except InputError as error:
     print(error)
 """
-    assert "Restart" in in_copy(script, copy)[0]
+    assert "Restart" in in_copy(script, package_copy)[0]

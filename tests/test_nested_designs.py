@@ -134,7 +134,11 @@ def mixed_design():
     return {
         "plain": SMALL,
         "rivals": SMALL.replace(types=RIVALS, start_shares=even, switching=SEASONS),
-        "others": SMALL.replace(types={"weismann": {}, "darwin": {}}, evolve={"marker": 0.1}),
+        "others": SMALL.replace(
+            types={"weismann": {}, "darwin": {}},
+            start_shares={"weismann": 0.5, "darwin": 0.5},
+            evolve={"marker": 0.1},
+        ),
         "counted": SMALL.replace(record={"crowd": partial(crowd, least=1.0), "age": "mean_age"}),
     }
 

@@ -4,11 +4,13 @@ So an edit that changes no number and no computed sentence needs no new runs and
 
 import ast
 import json
+import math
 import re
 import shutil
 
 import nbformat
 import numba
+import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from conftest import ROOT, run
@@ -42,12 +44,15 @@ def test_a_few_committed_runs_replay(name):
 
 
 def own_rules(name):
-    "The compiled functions that an experiment's notebook defines."
+    "The functions that an experiment's notebook defines, and that its cube names."
     code = "\n".join(cell["source"] for cell in cells(experiments()[name]) if cell["cell_type"] == "code")
+    named = " ".join(load(REPORTS / name / "cube.nc").spec.values)
     rules = [
-        node for node in ast.parse(code).body if isinstance(node, ast.FunctionDef) and node.decorator_list
+        node
+        for node in ast.parse(code).body
+        if isinstance(node, ast.FunctionDef) and f"def {node.name}(" in named
     ]
-    exec(compile(ast.Module(rules, []), name, "exec"), namespace := {"numba": numba})
+    exec(compile(ast.Module(rules, []), name, "exec"), namespace := {"math": math, "np": np, "numba": numba})
     return {rule.name: namespace[rule.name] for rule in rules}
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['methods']
 
-# %% ../../nbs/analysis/22_methods.ipynb #73e5cfbb
+# %% ../../nbs/analysis/22_methods.ipynb #cfefd76c
 import inspect
 import json
 import re
@@ -22,15 +22,15 @@ from ..run.building import Runs
 from ..run.cube import endpoints
 from ..run.specs import Spec, shown, specs, varying
 
-# %% ../../nbs/analysis/22_methods.ipynb #1c58ce3b
+# %% ../../nbs/analysis/22_methods.ipynb #fabb97b8
 _LATTICE = {
     "Purpose": "The model asks whether a population does better when offspring inherit what their parents learned "
     "than under controls that randomise the same change. It is a separate implementation of Wu (2026, arXiv:2610.01232).",
     "Entities, state variables and scales": "Sites form a torus of `size` × `size`. Each holds a resource from 0 to 1 and "
     "at most one individual. An individual has an energy, an inherited table g and a learned table θ, with a value for "
     "each state and action. Time is counted in sweeps, and a run lasts `sweeps` of them.",
-    "Process overview and scheduling": "In each sweep the resource grows by `regrowth`, and then as many sites as there are "
-    "are drawn with replacement and visited one after another. A visited individual dies with the chance `mortality`. "
+    "Process overview and scheduling": "In each sweep the resource grows by `regrowth`, and then `size`² sites "
+    "are drawn with replacement, and visited one after another. A visited individual dies with the chance `mortality`. "
     "Otherwise it rests, harvests or tries to divide, pays the cost and learns from the reward. It starves at an energy of 0.",
     "Design concepts": "*Sensing:* an individual knows its energy and its site's resource, each in `bins` levels, and whether "
     "it could divide. *Adaptation:* it takes the action of highest value, or a random one with the chance `exploration`. "
@@ -47,6 +47,10 @@ _LATTICE = {
     "at `norm_cap`, turned as `direction` says and kept within `bounds`, as far as those are set. It is added to the child's g "
     "while `quota`, `releases` and `cutoff` allow, and Gaussian noise of the deviation `mutation` follows.",
 }
+_LATER = (
+    " Where `start_from` is set, that describes only the warm-up. The run itself starts from the world in which the warm-up "
+    "ended or, if `start_with` is tables, from new founders with the inherited tables of its survivors."
+)
 _PAPERS = set(Parameters.model_fields) - {"newborn", "newborn_learning_rate"} | {"start_value"}
 
 
@@ -65,7 +69,8 @@ def _odd(model: type[Condition], rows: list[Spec]) -> dict[str, str]:
     ]
     lines = "".join(f"\n- `{name}`: {_meaning(model, name)}." for name in used)
     further = f"\n\nThese fields extend or replace the rules above:\n{lines}" if used else ""
-    return _LATTICE | {"Submodels": _LATTICE["Submodels"] + further}
+    start = _LATTICE["Initialisation"] + (_LATER if "start_from" in used else "")
+    return _LATTICE | {"Initialisation": start, "Submodels": _LATTICE["Submodels"] + further}
 
 
 def _meaning(model: type[Condition], name: str) -> str:

@@ -8,7 +8,7 @@ __all__ = ['Result', 'CUBE_NAMES', 'on_checkpoint', 'Chance', 'Amount', 'Positiv
            'field_validator_of', 'limits_of', 'read_dictionary', 'in_order', 'name_among', 'read_fields', 'Table',
            'checked_table']
 
-# %% ../../nbs/core/04_condition.ipynb #966ceadc
+# %% ../../nbs/core/04_condition.ipynb #122b0e48
 import hashlib
 import json
 import math
@@ -55,7 +55,7 @@ class Variable(NamedTuple):
 
 Result = dict[str, np.ndarray]
 
-# %% ../../nbs/core/04_condition.ipynb #ed6292c0
+# %% ../../nbs/core/04_condition.ipynb #bb217513
 def _own_copy(value: Any) -> Any:
     "Arrays as lists, and lists and dictionaries as copies that their owner cannot change."
     if isinstance(value, np.generic | np.ndarray):
@@ -74,6 +74,11 @@ class Frozen(BaseModel):
 
     def __init__(self, /, **fields: Any) -> None:
         require_known("field", fields, type(self).model_fields)
+        for name, value in fields.items():
+            if hasattr(value, "data_vars"):
+                raise InputError(
+                    f"{name}: got a cube of results; for the conditions that made it, call conditions(cube)"
+                )
         try:
             super().__init__(**fields)
         except ValidationError as error:

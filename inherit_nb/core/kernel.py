@@ -7,7 +7,7 @@ __all__ = ['OPTIONS', 'CACHE_LINE', 'HUGE_PAGE', 'intrinsic', 'CHECKED', 'machin
            'outer_kernel', 'inner_kernel', 'inlined', 'aligned_zeros', 'least', 'most', 'copy', 'address', 'Engines',
            'fast_is_safe']
 
-# %% ../../nbs/core/05_kernel.ipynb #8fa7a6b9
+# %% ../../nbs/core/05_kernel.ipynb #b29dfd8c
 import hashlib
 import math
 import os
@@ -26,6 +26,7 @@ import numba
 import numpy as np
 from numba import extending
 from numba.core import caching
+from numba.core.errors import NumbaRuntimeError
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.extending import is_jitted
 from numpy.typing import DTypeLike
@@ -118,12 +119,12 @@ class KernelCache(caching.NullCache):
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             self._for(signature).save_overload(signature, compiled)
 
-# %% ../../nbs/core/05_kernel.ipynb #917c6f0f
+# %% ../../nbs/core/05_kernel.ipynb #599ebfc5
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
 class _Kernel(CPUDispatcher):
-    "A compiled function. If it reads a field that nobody declared, it says so in one line."
+    "A compiled function. If it reads a field that nobody declared, or makes an array, it says so in one line."
 
     def compile(self, signature: Any) -> Any:
         try:
@@ -135,6 +136,13 @@ class _Kernel(CPUDispatcher):
                 rule = self.py_func.__name__
                 advice = "Check its spelling, or declare it among the model's parameters"
                 raise InputError(f"{rule} uses {found[1]!r}, which is not a field. {advice}") from None
+            raise
+        except NumbaRuntimeError as error:
+            if "NRT required" in str(error):
+                advice = "Loop over the entries instead"
+                raise InputError(
+                    f"{self.py_func.__name__} would make a new array, which a rule cannot. {advice}"
+                ) from None
             raise
 
 

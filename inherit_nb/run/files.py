@@ -6,7 +6,7 @@
 __all__ = ['LITERALS', 'packed', 'unpacked', 'same_value', 'from_netcdf', 'to_netcdf', 'checked_path', 'write_files', 'save',
            'load', 'csv_bytes']
 
-# %% ../../nbs/run/09_files.ipynb #1d1f932a
+# %% ../../nbs/run/09_files.ipynb #52d547db
 import ast
 import io
 import json
@@ -280,10 +280,10 @@ def load(path: str | Path) -> xr.Dataset:
         raise InputError(f"{path}: not a cube: it lacks a format version, a model or its conditions")
     return _up_to_date(cube)
 
-# %% ../../nbs/run/09_files.ipynb #07e755f6
+# %% ../../nbs/run/09_files.ipynb #5c33eb26
 def _inert(value: Any) -> Any:
     is_risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_risky else value
+    return f"'{value}" if is_risky and not re.fullmatch(r"-[0-9]+(\.[0-9]+)?", value) else value
 
 
 def _header(name: Any) -> Any:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CONTEST_ENDPOINTS', 'holds_from', 'ever_lived', 'type_endpoints', 'trait_endpoint', 'all_endpoints']
 
-# %% ../../../nbs/lattice/extensions/05_contests.ipynb #95e8126a
+# %% ../../../nbs/lattice/extensions/05_contests.ipynb #b3896cb5
 import json
 from functools import lru_cache
 from typing import Any
@@ -88,7 +88,7 @@ def _described(name: str, values: xr.Variable, known: xr.Variable, **attrs: str)
     values = values.transpose("run", "type", "condition", missing_dims="ignore")
     return xr.Variable(values.dims, values.values, attrs)
 
-# %% ../../../nbs/lattice/extensions/05_contests.ipynb #32b9dd15
+# %% ../../../nbs/lattice/extensions/05_contests.ipynb #82bd1377
 def type_endpoints(cube: xr.Dataset, cap: xr.Variable) -> dict[str, xr.Variable]:
     "The fate of each type in each run, up to the sweep `cap`."
     spec, time, names = (cube.variables[name].to_base_variable() for name in ("spec", "time", "type"))
@@ -114,7 +114,7 @@ def type_endpoints(cube: xr.Dataset, cap: xr.Variable) -> dict[str, xr.Variable]
     lived = ever_lived(cube, cap) & (_each(_stop, object, spec) != "established")
     competed = lived & (lived.sum("type") > 1)
     about = {
-        "unavailable": 'it needs a type that lived and had a rival, and no stop="established"',
+        "unavailable": 'in no run did the type and a rival live, or the runs have stop="established"',
         "missing": "the type or its rival never lived",
         "same_under": "stop",
     }

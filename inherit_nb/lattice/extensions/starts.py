@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['start_faults', 'Fields', 'earlier_run', 'carry_over']
 
-# %% ../../../nbs/lattice/extensions/09_starts.ipynb #18f95efa
+# %% ../../../nbs/lattice/extensions/09_starts.ipynb #718d000b
 import threading
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal, Self
