@@ -44,14 +44,11 @@ def test_a_few_committed_runs_replay(name):
 
 
 def own_rules(name):
-    "The functions that an experiment's notebook defines, and that its cube names."
+    "The functions of an experiment's notebook that are compiled, or that its cube names."
     code = "\n".join(cell["source"] for cell in cells(experiments()[name]) if cell["cell_type"] == "code")
     named = " ".join(load(REPORTS / name / "cube.nc").spec.values)
-    rules = [
-        node
-        for node in ast.parse(code).body
-        if isinstance(node, ast.FunctionDef) and f"def {node.name}(" in named
-    ]
+    functions = [node for node in ast.parse(code).body if isinstance(node, ast.FunctionDef)]
+    rules = [node for node in functions if node.decorator_list or f"def {node.name}(" in named]
     exec(compile(ast.Module(rules, []), name, "exec"), namespace := {"math": math, "np": np, "numba": numba})
     return {rule.name: namespace[rule.name] for rule in rules}
 

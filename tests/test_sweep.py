@@ -71,7 +71,7 @@ def test_parts_of_fields(tmp_path):
     assert "is 1 in all 2 conditions that have a value. All 6 runs of “few, switching.duration=50”" in text
     runs = pd.read_csv(tmp_path / "out" / "runs.csv")
     assert runs["switching.duration"].tolist() == ([50] * 3 + [200] * 3) * 2
-    assert runs["final_share lamarck"].fillna("never lived").tolist() == ["never lived"] * 6 + [1] * 6
+    assert runs["final_share lamarck"].fillna(-1).tolist() == [-1] * 6 + [1] * 6  # missing if it never lived
     assert (tmp_path / "out" / "heat-map.pdf").exists()
     assert (tmp_path / "out" / "type-share-lamarck.pdf").exists()
 
