@@ -3,7 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from lattice_runs import Watched
 from scipy import stats
 
@@ -11,12 +13,14 @@ from inherit_nb import (
     InputError,
     Lattice,
     RunError,
+    around,
     conditions,
     contrast,
     endpoints,
     grid,
     load,
     merge,
+    robustness,
     save,
     simulate,
     trace,
@@ -81,6 +85,44 @@ def test_types_and_traits_are_carried_over_by_name():
     )
     expected = np.where(dealt.column("type") == 0, 0.6, earlier.column("writeback"))
     np.testing.assert_array_equal(dealt.column("writeback")[alive], expected[alive])
+
+
+@pytest.mark.parametrize("first", ["a", "x"])
+@pytest.mark.parametrize("dealt", [True, False])
+def test_a_type_that_sets_a_trait_anew_sets_it_for_all_its_members(first, dealt):
+    halves, evolve = {"a": 0.5, "x": 0.5}, {"writeback": 0}
+    earlier = ADAPTED.replace(types={"a": {}, "x": {}}, start_shares=halves, evolve=evolve)
+    types = {first: {}} | {"a": {}, "x": {"writeback": 0}}
+    run = Simulation(
+        LATER.replace(start_from=earlier, types=types, start_shares=halves if dealt else {}, evolve=evolve), 1
+    )
+    alive = run.world.energy > 0
+    is_x = run.column("type")[alive] == list(types).index("x")
+    assert 0 < is_x.mean() < 1
+    np.testing.assert_array_equal(run.column("writeback")[alive], np.where(is_x, 0, 1))
+
+
+def test_a_table_with_labelled_actions_is_placed_by_them():
+    labelled = pd.DataFrame({"harvest": 0.1, "divide": 0.2, "rest": 0.0}, index=range(128))
+    for table in labelled, xr.DataArray(labelled, dims=("state", "action")).T:
+        condition = Lattice(start_value=table, record={"z": {"measure": "price", "weights": table}})
+        assert condition.start_value[0] == condition.record["z"]["weights"][0] == (0, 0.1, 0.2)
+
+
+def test_a_measure_sees_the_fields_of_each_type():
+    def frailty(world):
+        return np.nanmean(world.mortality)
+
+    types, halves = {"a": {"mortality": 0.001}, "b": {"mortality": 0.003}}, {"a": 0.5, "b": 0.5}
+    run = ADAPTED.replace(types=types, start_shares=halves, record=frailty).run(0)
+    np.testing.assert_allclose(run["frailty"], run["type_share"] @ [0.001, 0.003])
+
+
+def test_sides_that_are_named_by_their_fields_are_followed_next_door():
+    pair = grid(ADAPTED, writeback=[1, 0])
+    births = simulate(around(pair, "writeback"), range(4), progress=False).births
+    by_field, by_label = robustness(births, {"writeback": 1}, {"writeback": 0}), robustness(births, *pair)
+    assert by_field.table.estimate.notna().all() and by_field.table.equals(by_label.table)
 
 
 def test_a_count_converts_exactly_that_many():
@@ -180,6 +222,10 @@ def test_it_all_works_through_the_rest_of_the_package(tmp_path):
         ({"types": {"a": {}}, "introduce": {0: {"a": {"count": -1}}}}, "introduce: 0: a: count"),
         ({"types": {"a": {}}, "introduce": {0: {"a": {"number": 1}}}}, "expected a chance, or"),
         ({"evolve": {"mutation": 0.1}, "bounds": (-1, 1)}, "cannot evolve under bounds"),
+        (
+            {"environment": {"mutation": {"sd": 1, "duration": 9}}, "bounds": (-1, 1)},
+            "bounds need mutation=0",
+        ),
         ({"record": {"x": {"measure": "mean_age", "per": "type"}}}, "there are no types"),
     ],
 )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Robustness', 'robustness']
 
-# %% ../../nbs/analysis/20_robustness.ipynb #b380be9f
+# %% ../../nbs/analysis/20_robustness.ipynb #b56ac9c1
 import math
 import re
 from collections.abc import Callable
@@ -17,6 +17,7 @@ from matplotlib.axes import Axes
 
 from .style import axes, literal
 from ..core.errors import InputError
+from ..run.cube import find_all
 from ..run.specs import specs
 from ..stats.contrast import contrast, model_behind
 from ..stats.robustness import in_a_sentence, is_ratio, judged, neighbours_of
@@ -87,7 +88,7 @@ def _plot(found: Robustness, ax: Axes | None) -> Axes:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, columnspacing=1, handletextpad=0.3)
     return ax
 
-# %% ../../nbs/analysis/20_robustness.ipynb #47efe5c8
+# %% ../../nbs/analysis/20_robustness.ipynb #cc65f1ab
 def robustness(
     data: Any,
     a: Any = None,
@@ -127,11 +128,14 @@ def robustness(
     if (estimate is None) == (a is None):
         raise InputError("robustness: name the sides, or give an estimate, but not both")
 
+    itself = neighbours_of(data)[""]  # the sides are found there, since a neighbour's fields have moved
+    sides = [find_all(itself, side) for side in (a, b) if side is not None]
+
     def compared(runs: Any, level: float) -> Any:
-        return contrast(runs, a, b, confidence=level, **options)
+        return contrast(runs, *sides, confidence=level, **options)
 
     centre, table = judged(data, estimate or compared, confidence)
-    rows, moved = specs(neighbours_of(data)[""]), {name.rpartition(".")[2] for name in table.field}
+    rows, moved = specs(itself), {name.rpartition(".")[2] for name in table.field}
     skipped = {*getattr(model_behind(data), "observed_by", ()), *moved}
     numbers = [name for name in rows[0] if type(rows[0][name]) in (int, float) and "seed" not in name]
     return Robustness(centre, table, tuple(name for name in numbers if name not in skipped))

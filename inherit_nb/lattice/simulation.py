@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ENGINES', 'enter', 'call_engine', 'uses_batches', 'Pace', 'Simulation']
 
-# %% ../../nbs/lattice/10_simulation.ipynb #520761b9
+# %% ../../nbs/lattice/10_simulation.ipynb #d8a3ae76
 import time
 from collections.abc import Iterable
 from functools import partial
@@ -31,6 +31,7 @@ from inherit_nb.lattice.extensions.columns import (
     TRAIT_DRAWS,
     TRAITS,
     TYPE,
+    TYPE_FIELDS,
     Extras,
     new_individuals,
 )
@@ -123,7 +124,7 @@ def _new_extras(run: "Simulation", count_visits: bool, logs: bool) -> Extras:
         lesson_draws=run.stream(LESSON_DRAWS),
     )
 
-# %% ../../nbs/lattice/10_simulation.ipynb #d8d3b9d3
+# %% ../../nbs/lattice/10_simulation.ipynb #aeb9da0e
 def _set_out(run: "Simulation", earlier: "Simulation | None") -> None:
     "Turn the paper's founders into this condition's."
     condition, world, states = run.condition, run.world, 2 * run.condition.bins**2
@@ -136,22 +137,25 @@ def _set_out(run: "Simulation", earlier: "Simulation | None") -> None:
         carry_over(earlier, run, run.stream(GARDEN))
     elif condition.start_value:
         world.inherited[:, :states] = world.learned[:, :states] = np.array(condition.start_value)
-    before = run.column("type").copy()
     if condition.start_shares:
         drawn = drawn_types(
             condition.types, condition.start_shares, world.energy > 0, run.stream(FOUNDING_TYPES)
         )
         run.extra.individuals[drawn >= 0, TYPE] = drawn[drawn >= 0]
     kinds = run.column("type").astype(int)
-    had_no_type = earlier is not None and not earlier.condition.types.keys() & condition.types.keys()
+    before = earlier.condition.types if earlier and not condition.start_shares else {}
     for trait in condition.evolve:
-        type_sets_it = np.array([HERITABLE[trait] in own for own in condition.types.values()] or [False])
-        is_kept = ~np.isnan(run.column(trait)) & ~(type_sets_it[kinds] & ((kinds != before) | had_no_type))
-        run.column(trait)[~is_kept] = run.schedule.table[0, 0, kinds[~is_kept], NAMES.index(HERITABLE[trait])]
+        name = HERITABLE[trait]
+        is_set_anew = [
+            name in own and own[name] != before.get(kind, {}).get(name)
+            for kind, own in condition.types.items()
+        ]
+        is_kept = ~np.isnan(run.column(trait)) & ~np.array(is_set_anew or [False])[kinds]
+        run.column(trait)[~is_kept] = run.schedule.table[0, 0, kinds[~is_kept], NAMES.index(name)]
     if len(run.extra.price) and run.population:
         run.extra.price[MEAN] = world.inherited[world.energy > 0, :states].mean(axis=0)
 
-# %% ../../nbs/lattice/10_simulation.ipynb #9b54b48b
+# %% ../../nbs/lattice/10_simulation.ipynb #1db0e824
 class Simulation:
     "One run of a condition. With `count_visits` it counts the visits to every state."
 
@@ -192,9 +196,9 @@ class Simulation:
         return int(np.count_nonzero(self.world.energy))
 
     def column(self, name: str) -> np.ndarray:
-        "One column, by site. For a trait that does not evolve, the value that is in force."
-        if name in HERITABLE and name not in self.condition.evolve:
-            return self.schedule.value(HERITABLE[name], self.t)[self.column("type").astype(int)]
+        "One column, by site. For a field, or a trait that does not evolve, the value that is in force."
+        if name in {*HERITABLE, *TYPE_FIELDS} and name not in self.condition.evolve:
+            return self.schedule.value(HERITABLE.get(name, name), self.t)[self.column("type").astype(int)]
         return self.extra.individuals[:, POSITION[name]]
 
     def continue_under(self, condition: Any) -> None:

@@ -6,7 +6,7 @@
 __all__ = ['endpoints', 'select', 'find_all', 'find', 'levels', 'groups', 'conditions', 'single_numbers', 'runs_table', 'tidy',
            'blank_cube']
 
-# %% ../../nbs/run/05_cube.ipynb #9381fb35
+# %% ../../nbs/run/05_cube.ipynb #660eeb46
 import inspect
 import json
 import re
@@ -200,7 +200,7 @@ def _with_function(data: Data, values: dict[int, Any], function: Any) -> list[in
     doubtful = [i for i in records if sources[i] not in comparable]
     return sorted(same + [i for i in doubtful if uses_function(parts[i], records[i], function)])
 
-# %% ../../nbs/run/05_cube.ipynb #91a18b62
+# %% ../../nbs/run/05_cube.ipynb #358af08b
 def _parts(label: str) -> set[str]:
     "The parts of a label, with every number after an equals sign spelled in one way."
 
@@ -213,7 +213,9 @@ def _parts(label: str) -> set[str]:
 def find_all(data: Data, which: Any) -> list[str]:
     "The labels of the conditions that `which` names."
     labels = [str(label) for label in np.atleast_1d(data.condition.values)]
-    if isinstance(which, Mapping):
+    if isinstance(which, list):
+        found = [label for one in which for label in find_all(data, one)]
+    elif isinstance(which, Mapping):
         found = [str(label) for label in np.atleast_1d(select(data, **which).condition.values)]
     else:
         found = [label for label in labels if label == str(which)]

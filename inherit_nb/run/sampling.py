@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NEXT_DOOR', 'Range', 'range_of', 'scale_of', 'unit_points', 'sample', 'numbers_in', 'Neighbourhood', 'around']
 
-# %% ../../nbs/run/03_sampling.ipynb #d7ef88c3
+# %% ../../nbs/run/03_sampling.ipynb #d067e591
 import json
 import math
 from collections import Counter
@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from ..core.condition import Condition, limits_of
+from ..core.condition import Condition, is_ours, limits_of
 from ..core.errors import InputError, require_known, say
+from .cube import blank_cube, endpoints
 from .design import MAX_CONDITIONS, Design, checked_design, listed_values, require_base
 from .parts import brief, changed, field_of, kinds_of, leaves, require_fields, value_at
 
@@ -155,7 +156,7 @@ def sample(
     checked = {name: scale_of(base, name, typed) for name, typed in {**ranges, **more_ranges}.items()}
     return _design(base, checked, unit_points(n, len(checked), method, seed))
 
-# %% ../../nbs/run/03_sampling.ipynb #4c74a265
+# %% ../../nbs/run/03_sampling.ipynb #7568a79c
 NEXT_DOOR = " @ "  # in a label, between the condition and what was moved
 
 
@@ -175,55 +176,71 @@ def _moved(base: Condition, name: str, value: Any, factor: float) -> Any:
     )
 
 
-def _inner_twins(condition: Condition, name: str) -> list[str]:
-    "The same field of each condition inside this one, such as a warm-up, where it has the same value."
-    inner = [field for field, value in condition if isinstance(value, type(condition))]
+def _nested(condition: Condition) -> dict[str, Condition]:
+    "A condition and all that lie inside it, such as a warm-up, under the start of their dotted names."
+    found = {"": condition}
+    for field, value in condition:
+        if isinstance(value, type(condition)):
+            found |= {f"{field}.{start}": inner for start, inner in _nested(value).items()}
+    return found
+
+
+def _places(design: Design, name: str) -> list[list[str]]:
+    "For each side, the dotted names that move when `name` does."
+    sides = [_nested(condition) for condition in design.values()]
     if "." in name or name == "sweeps":  # the length of a warm-up is a setting of its own
-        return []
+        return [[name] for _ in sides]
+    apart = {
+        start for side in sides for start in side if getattr(side[start], name) != getattr(side[""], name)
+    }
     return [
-        f"{field}.{name}"
-        for field in inner
-        if getattr(getattr(condition, field), name) == getattr(condition, name)
+        [start + name for start, inner in side.items() if start not in apart and not inner.why_idle(name)]
+        for side in sides
     ]
 
 
-def numbers_in(condition: Condition) -> dict[str, Any]:
-    "Each number that shapes a condition's runs, by its field or its dotted name."
-    spec, found = json.loads(condition.text()), dict[str, Any]()
-    for field, value in spec.items():
-        found |= {field: value} | leaves(field, value)
-    twins = {twin for field in spec for twin in _inner_twins(condition, field)}
-    return {
-        name: value
-        for name, value in found.items()
-        if type(value) in (int, float) and name not in twins
-        if "seed" not in (last := name.rpartition(".")[2]) and last not in condition.observed_by
+def numbers_in(design: Design) -> list[str]:
+    "Each number that shapes a design's runs, by its field or its dotted name."
+    first, found = next(iter(design.values())), dict[str, None]()
+    for condition in design.values():
+        for field, value in json.loads(condition.text()).items():
+            parts = {field: value} | leaves(field, value)
+            found |= {name: None for name, part in parts.items() if type(part) in (int, float)}
+    along = {
+        place for field, _ in first for side in _places(design, field) for place in side if place != field
     }
+    return [
+        name
+        for name in found
+        if name not in along
+        and "seed" not in (last := name.rpartition(".")[2])
+        and last not in first.observed_by
+    ]
 
-# %% ../../nbs/run/03_sampling.ipynb #16954821
-def _neighbour(condition: Condition, name: str, value: Any) -> Condition:
-    twins = dict.fromkeys(_inner_twins(condition, name), value)
-    try:
-        return changed(condition, {name: value} | twins)
-    except InputError:
-        if not twins:
-            raise
-        return changed(condition, twins)  # the field means something only in the warm-up
+# %% ../../nbs/run/03_sampling.ipynb #0dee8c18
+def _neighbour(condition: Condition, places: list[str], value: Any) -> Condition:
+    "A side with a new value. One that is cut too short to have endpoints is refused."
+    side = changed(condition, dict.fromkeys(places, value))
+    if is_ours(type(side)) and any(n < condition.sizes().get(dim, 0) for dim, n in side.sizes().items()):
+        endpoints(blank_cube({"it": side}))
+    return side
 
 
 def _steps(design: Design, name: str) -> dict[str, list[Any]]:
     "For a step down and a step up, its label and each condition's new value."
-    found, old = (
-        dict[str, list[Any]](),
-        [value_at(json.loads(condition.text()), name) for condition in design.values()],
-    )
+    sides, found = list(design.values()), {}
+    old = [value_at(json.loads(side.text()), name) for side in sides]
     for factor in 0.5, 2:
-        if len(set(old)) > 1:  # the sides differ in it, and a side at 0 stays there
-            new = [value and _moved(c, name, value, factor) for c, value in zip(design.values(), old)]
+        if len(set(old)) == 1:
+            new = [_moved(side, name, old[0], factor) for side in sides]
+            label = f"{name}={new[0]}"
         else:
-            new = [_moved(c, name, value, factor) for c, value in zip(design.values(), old)]
-        if new != old:
-            found[f"{name}={new[0]}" if len(set(new)) == 1 else f"{name}=×{factor}"] = new
+            room = [_moved(side, name, float(v), factor) / v for side, v in zip(sides, old) if v]
+            factor = round(min(room, key=lambda one: abs(one - 1), default=1), 2)
+            new = [v and _moved(side, name, v, factor) for side, v in zip(sides, old)]
+            label = f"{name}=×{factor:g}"
+        if new != old and len(set(new)) == len(set(old)):
+            found[label] = new
     return found
 
 
@@ -232,7 +249,7 @@ class Neighbourhood(dict[str, Condition]):
 
     not_varied: dict[str, str]
 
-# %% ../../nbs/run/03_sampling.ipynb #006039db
+# %% ../../nbs/run/03_sampling.ipynb #154b52a5
 def around(design: Condition | Design, *fields: str, **values: Any) -> Neighbourhood:
     """A design with its neighbours, in each of which one field is moved on all sides alike.
 
@@ -260,17 +277,17 @@ def around(design: Condition | Design, *fields: str, **values: Any) -> Neighbour
     design = checked_design({"base": design} if isinstance(design, Condition) else design)
     if any(NEXT_DOOR in label for label in design):
         raise InputError(f"around: a label may not hold {NEXT_DOOR!r}, which marks a neighbour")
-    first, numbers = next(iter(design.values())), [name for c in design.values() for name in numbers_in(c)]
+    first = next(iter(design.values()))
     require_fields(first, [*fields, *values])
-    near, names = Neighbourhood(design), fields if fields or values else dict.fromkeys(numbers)
+    near, names = Neighbourhood(design), fields if fields or values else numbers_in(design)
     near.not_varied, moves = {}, []
     for name in names:
         if not any(type(value_at(json.loads(c.text()), name)) in (int, float) for c in design.values()):
             raise InputError(f"{name} holds no number to halve and double; give its values")
-        if all(condition.why_idle(name) for condition in design.values()):
+        if not any(_places(design, name)):
             near.not_varied[name] = first.why_idle(name)
         elif not (steps := _steps(design, name)):
-            near.not_varied[name] = "it is 0; give its values"
+            near.not_varied[name] = "it is 0, or has no room to move; give its values"
         else:
             moves += [(label, name, new) for label, new in steps.items()]
     for name, given in values.items():
@@ -279,9 +296,11 @@ def around(design: Condition | Design, *fields: str, **values: Any) -> Neighbour
         ]
     for moved, name, new in moves:
         try:
+            if not any(places := _places(design, name)):
+                raise InputError(first.why_idle(name))
             sides = [
-                c if v is None and name not in values else _neighbour(c, name, v)
-                for c, v in zip(design.values(), new)
+                c if v is None and name not in values else _neighbour(c, own, v)
+                for c, own, v in zip(design.values(), places, new)
             ]
         except InputError as error:
             near.not_varied[moved] = str(error)

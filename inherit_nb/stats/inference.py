@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['holm', 'Equivalence', 'equivalence', 'seeds_needed']
 
-# %% ../../nbs/stats/04_inference.ipynb #118d0106
+# %% ../../nbs/stats/04_inference.ipynb #d8330e70
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -42,7 +42,7 @@ def holm(effects: Mapping[str, Effect | float]) -> dict[str, float]:
     adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
     return dict(zip(effects, adjusted.tolist()))
 
-# %% ../../nbs/stats/04_inference.ipynb #82075e65
+# %% ../../nbs/stats/04_inference.ipynb #3df179c1
 class Equivalence(NamedTuple):
     "Whether the interval from `low` to `high` lies within the margin."
 
@@ -57,6 +57,8 @@ class Equivalence(NamedTuple):
 def _require_difference(effect: Effect) -> None:
     if effect.scale != "difference":
         raise InputError(f"expected a contrast with scale='difference' (got {effect.scale!r})")
+    if not effect.samples:
+        raise InputError("expected an effect from `contrast`; this one has no value for each seed")
 
 
 def equivalence(effect: Effect, margin: float, alpha: float = 0.05) -> Equivalence:

@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['last_seen', 'fixation', 'break_even', 'growth_of', 'rate_difference', 'growth_when_rare', 'price']
 
-# %% ../../nbs/stats/06_selection.ipynb #30450a16
+# %% ../../nbs/stats/06_selection.ipynb #6d98bfb2
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy
 import xarray as xr
 from scipy import special
@@ -73,27 +75,28 @@ def _first_zero(means: np.ndarray, costs: np.ndarray) -> float:
         return 0
     return float(np.interp(0, means[[i, i - 1]], costs[[i, i - 1]]))
 
-# %% ../../nbs/stats/06_selection.ipynb #af15c2fc
+# %% ../../nbs/stats/06_selection.ipynb #5b7cff9d
 def growth_of(shares: np.ndarray, every: float, rare: float = 0.2, confidence: float = 0.95) -> Effect:
     "The rate of growth per sweep in `shares`, which has a row for each run and is NaN where nobody was seen."
     require_confidence(confidence)
-    before, change = shares[:, :-1], np.diff(shares)
+    before, after = shares[:, :-1], shares[:, 1:]
     has_left = np.logical_or.accumulate(before >= rare, axis=1)  # a run counts until it is first common
-    used = (before > 0) & ~has_left & ~np.isnan(change)
-    weight, change = np.where(used, before * (1 - before), 0), np.where(used, change, 0)
+    used = (before > 0) & ~has_left & ~np.isnan(after)
+    gained, lost = np.where(used, after * (1 - before), 0), np.where(used, before * (1 - after), 0)
     n, nan = int(used.any(axis=1).sum()), math.nan
     if not n:
         return Effect(
             nan, nan, nan, nan, "growth", confidence, 0, None, None, "the type was never seen while rare"
         )
-    b = change.sum() / weight.sum()
-    rate = math.log1p(b) / every if b > -1 else -math.inf
-    surprises, survivors = change - b * weight, int((used & (before + change > 0)).any(axis=1).sum())
-    if min(n, survivors) < 2:
+    with np.errstate(divide="ignore"):
+        factor = gained.sum() / lost.sum()
+        rate = float(np.log(factor)) / every
+    if (survivors := min(int(side.any(axis=1).sum()) for side in (gained, lost))) < 2:
         note = "fewer than two lineages lived to the next sample; add runs or invaders, or sample more often"
         return Effect(rate, nan, nan, nan, "growth", confidence, n, None, None, note)
+    surprises = gained - factor * lost
     variance = max((surprises**2).sum(), (surprises.sum(axis=1) ** 2).sum()) * n / (n - 1)
-    error = math.sqrt(variance) / weight.sum() / (1 + b) / every
+    error = math.sqrt(variance) / gained.sum() / every
 
     def ends(confidence: float) -> tuple[float, float]:
         arm = -error * special.stdtrit(survivors - 1, (1 - confidence) / 2)
@@ -111,7 +114,7 @@ def rate_difference(a: Effect, b: Effect) -> Effect:
     caution = "; ".join(dict.fromkeys(filter(None, [a.caution, b.caution])))
     return replace(a, estimate=gap, low=gap - arm, high=gap + arm, p=p, n=min(a.n, b.n), caution=caution)
 
-# %% ../../nbs/stats/06_selection.ipynb #b40818b7
+# %% ../../nbs/stats/06_selection.ipynb #cc563987
 def growth_when_rare(
     cube: xr.Dataset, invader: str, rare: float = 0.2, confidence: float = 0.95
 ) -> dict[str, Effect]:
@@ -124,7 +127,7 @@ def growth_when_rare(
     invader : str
         The name of the type.
     rare : float
-        A run counts from the last introduction until the invader's share first reaches this.
+        A run counts from the invader's last introduction until its share first reaches this.
     confidence : float
         The share of repeated studies in which the interval should hold the true rate.
 
@@ -147,11 +150,8 @@ def growth_when_rare(
     for label, spec in zip(cube.condition.values.tolist(), specs(cube)):
         if invader not in dict(spec["types"]):
             continue
-        runs, every, start = (
-            cube.sel(condition=label, type=invader),
-            spec["sample_every"],
-            max(map(int, spec["introduce"]), default=-1),
-        )
+        runs, every = cube.sel(condition=label, type=invader), spec["sample_every"]
+        start = max((int(t) for t, who in spec["introduce"].items() if invader in who), default=-1)
         times = np.arange(0, spec["sweeps"] + 1, every)
         shares = runs.type_share.reindex(time=times[times >= start]).transpose("run", "time").values.copy()
         if start in times and "converted" in runs:  # the sample came just before the introduction
@@ -161,6 +161,8 @@ def growth_when_rare(
             shares[:, 0] = np.where(shares[:, 0] == 0, arrived, np.nan)
         elif start in times:
             shares[:, 0] = np.nan
+        for t in map(int, spec["introduce"]):  # what a later arrival takes is not selection
+            shares[:, (times[times >= start] == t - t % every) & (t > start)] = np.nan
         effect = growth_of(shares, every, rare, confidence)
         started = int(runs.occupancy.count("time").astype(bool).sum())
         made = max(started, int(runs.started.count()) if "started" in runs else 0)
@@ -173,7 +175,23 @@ def growth_when_rare(
         found[label] = replace(effect, left_out=without, caution="; ".join(filter(None, cautions)))
     return found
 
-# %% ../../nbs/stats/06_selection.ipynb #2152dc7d
+# %% ../../nbs/stats/06_selection.ipynb #bb7da076
+def _in_order_of(parts: xr.DataArray, weights: Any) -> np.ndarray:
+    "Weights as an array. Labels decide their places, and a label that is left out weighs 0."
+    weights = pd.Series(weights) if isinstance(weights, Mapping) else weights
+    if isinstance(weights, pd.Series | pd.DataFrame) and weights.axes[-1].dtype.kind == "O":
+        weights = xr.DataArray(
+            weights.rename_axis(None).T.rename_axis(None).T, dims=("state", "action")[-weights.ndim :]
+        )
+    if isinstance(weights, xr.DataArray):
+        for dim in {"state", "action"}.intersection(map(str, weights.indexes)):
+            require_known(dim, weights[dim].values.tolist(), parts[dim].values.tolist())
+            weights = weights.reindex({dim: parts[dim].values}, fill_value=0)
+        in_order = "feasible", "energy_bin", "resource_bin", ..., "action"
+        weights = weights.transpose(*in_order, missing_dims="ignore")
+    return np.asarray(weights, float)
+
+# %% ../../nbs/stats/06_selection.ipynb #4954470a
 def price(cube: xr.Dataset, weights: Any = None) -> xr.DataArray:
     """The change in the mean of a weighted sum of the inherited table, split exactly into its three causes.
 
@@ -182,7 +200,7 @@ def price(cube: xr.Dataset, weights: Any = None) -> xr.DataArray:
     cube : xarray.Dataset
         A cube, or a trace, of conditions with `record="price"`.
     weights : array, optional
-        A weight for each state and action, or for each action alone, such as `[-1, 1, 0]` for how much
+        A weight for each state and action, or for each action alone, such as `{"harvest": 1, "rest": -1}` for how much
         harvesting is preferred to resting, summed over the states. By default, the mean of all entries.
 
     Returns
@@ -210,12 +228,7 @@ def price(cube: xr.Dataset, weights: Any = None) -> xr.DataArray:
     shape = parts.sizes["state"], parts.sizes["action"]
     if "bins" in parts.coords and len(np.unique(parts.bins)) > 1:
         raise InputError("the conditions differ in bins, so a state means different things; select one value")
-    weights = (
-        weights.transpose(..., "action")
-        if isinstance(weights, xr.DataArray) and "action" in weights.dims
-        else weights
-    )
-    table = np.full(shape, 1 / math.prod(shape)) if weights is None else np.asarray(weights, float)
+    table = np.full(shape, 1 / math.prod(shape)) if weights is None else _in_order_of(parts, weights)
     if (
         table.size not in (shape[1], math.prod(shape))
         or table.shape[-1] != shape[1]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['list_', 'model_file_for', 'new', 'wanted', 'run', 'verify', 'store', 'parser', 'parse', 'spell_out_the_rest', 'main']
 
-# %% ../../nbs/study/07_cli.ipynb #4e21b137
+# %% ../../nbs/study/07_cli.ipynb #6ad90efd
 import argparse
 import atexit
 import codecs

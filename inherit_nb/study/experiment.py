@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Experiment', 'Execution', 'Pending']
 
-# %% ../../nbs/study/01_experiment.ipynb #f3725411
+# %% ../../nbs/study/01_experiment.ipynb #ccf5fa7c
 import itertools
 import json
 import tempfile

@@ -6,11 +6,11 @@
 __all__ = ['AS_WRITTEN', 'AS_DICTIONARY', 'PATH', 'checked_changes', 'fields_of', 'switches', 'Switching', 'checked_switching',
            'Wandering', 'wander', 'path_of', 'numeric', 'checked_environment', 'ChangeFields', 'WithChanges']
 
-# %% ../../../nbs/lattice/extensions/03_changes.ipynb #0eab5625
+# %% ../../../nbs/lattice/extensions/03_changes.ipynb #2d20c729
 import math
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import Annotated, Any, Self
 from zlib import crc32
 
@@ -170,7 +170,7 @@ def checked_environment(model: Any, written: Any) -> FrozenDict:
     form, name_of = "{field: {'sd': ..., 'duration': sweeps}}", partial(name_among, model, numeric(model))
     return in_order(read_dictionary(written, form, name_of, _wandering))
 
-# %% ../../../nbs/lattice/extensions/03_changes.ipynb #cf2ee78a
+# %% ../../../nbs/lattice/extensions/03_changes.ipynb #2e8b35cc
 class ChangeFields(WithOwnRules):
     "Values that change during a run."
 
@@ -202,8 +202,11 @@ class ChangeFields(WithOwnRules):
     def variants(self) -> Iterator[tuple[str, dict[str, Any]]]:
         worlds: dict[str, dict[str, Any]] = {"": {}}
         worlds |= {"switching: ": dict(self.switching.fields)} if self.switching else {}
-        ends = {name: limits_of(type(self).model_fields[name])[0] for name in self.environment}
-        worlds |= {f"{where}environment: ": values | ends for where, values in worlds.items() if ends}
+        limits = {name: limits_of(type(self).model_fields[name]) for name in self.environment}
+        for (where, values), ends in product(list(worlds.items()), zip(*limits.values())):
+            worlds[f"{where}environment, which can reach {dict(zip(limits, ends))}: "] = values | dict(
+                zip(limits, ends)
+            )
         stage: dict[str, Any] = {}
         for sweep, change in {0: {}, **self.changes}.items():
             stage = stage | fields_of(change)

@@ -7,9 +7,9 @@ __all__ = ['BIRTH', 'CHANCE_DEATH', 'STARVATION', 'CONVERSION', 'MOVE', 'EVENT',
            'PARTS', 'SELECTION', 'LESSON_PART', 'MUTATION_PART', 'MEAN', 'BEFORE_MUTATION', 'COUNTED', 'BUILT_IN',
            'MEASURE', 'Record', 'Observer', 'log_event', 'count_visit', 'add_to_price', 'View', 'mean_age',
            'mean_energy', 'diversity', 'action_share', 'early_reward', 'Measure', 'chosen_measure', 'measure_of',
-           'checked_record', 'has_established', 'WithRecords', 'Recorder', 'with_built_in_measures']
+           'table_by_action', 'checked_record', 'has_established', 'WithRecords', 'Recorder', 'with_built_in_measures']
 
-# %% ../../../nbs/lattice/extensions/06_records.ipynb #437c17e7
+# %% ../../../nbs/lattice/extensions/06_records.ipynb #ceac4b5b
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -20,6 +20,7 @@ from pydantic import PlainValidator, model_validator
 from inherit_nb.core.condition import (
     EMPTY,
     FrozenDict,
+    Table,
     Variable,
     checked_table,
     field,
@@ -30,8 +31,9 @@ from ...core.errors import InputError, RunError, require_known
 from ...core.freezing import plain_function
 from ...core.kernel import copy, inlined, inner_kernel
 from ...core.own_function import Hook, OwnFunction
+from ..ecology import ACTIONS
 from .changes import AS_DICTIONARY
-from .columns import BORN, COLUMNS, FOUNDER, Extras
+from .columns import BORN, COLUMNS, FOUNDER, TYPE_FIELDS, Extras
 from .types import WithTypes
 from ..parameters import THRESHOLD, WINDOW
 
@@ -90,14 +92,14 @@ def add_to_price(price: np.ndarray, part: int, after: np.ndarray, before: np.nda
             price[part, s, a] += change
             price[MEAN, s, a] += change
 
-# %% ../../../nbs/lattice/extensions/06_records.ipynb #edd8850b
+# %% ../../../nbs/lattice/extensions/06_records.ipynb #4dd74411
 def _read_only(array: np.ndarray) -> np.ndarray:
     array.flags.writeable = False
     return array
 
 
 class View:
-    "The world at one sample, as read-only arrays by site. Each trait and other column is one too."
+    "The world at one sample, as read-only arrays by site. So is each column, and each number that a type can set."
 
     def __init__(self, run: Any, tallies: Any = None) -> None:
         self._run, self._tallies, self._states = run, tallies, 2 * run.condition.bins**2
@@ -107,7 +109,7 @@ class View:
         self.alive = _read_only(run.world.energy > 0)
 
     def __getattr__(self, name: str) -> np.ndarray:
-        if name not in COLUMNS:
+        if name not in {*COLUMNS, *TYPE_FIELDS} - {"lesson", "direction", "mutate"}:
             raise AttributeError(f"the world has no {name!r}")
         return _read_only(np.where(self.alive, self._run.column(name), np.nan))
 
@@ -222,7 +224,15 @@ def measure_of(entry: Any) -> Measure:
         )
     return measure._replace(**{key: text for key, text in given.items() if key != "measure"})
 
-# %% ../../../nbs/lattice/extensions/06_records.ipynb #758c5173
+# %% ../../../nbs/lattice/extensions/06_records.ipynb #536133d7
+def table_by_action(written: Any) -> Table:
+    "A table of state × action. If its actions have labels, those decide their order."
+    if "action" in getattr(written, "dims", ()):
+        written = written.transpose(..., "action").to_pandas()
+    is_labelled = set(getattr(written, "columns", ())) == set(ACTIONS)
+    return checked_table(written[list(ACTIONS)] if is_labelled else written, -1e6)
+
+
 def _name(name: Any) -> str:
     if not (isinstance(name, str) and name.isidentifier() and name[0] != "_" and len(name) <= 64):
         raise InputError(
@@ -253,7 +263,7 @@ def _entry(name: str, written: Any) -> Any:
     if "weights" in written:
         if written["measure"] not in ("price", "mean_inherited"):
             raise InputError("weights are for the measures price and mean_inherited")
-        words["weights"] = checked_table(written["weights"], -1e6)
+        words["weights"] = table_by_action(written["weights"])
     if per := written.get("per"):
         words["per"] = tuple(per) if isinstance(per, list | tuple) else (per,)
         require_known("dimension", words["per"], ["type", "state", "action"])

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['FIELD_LANES', 'COLUMN_LANES', 'N', 'BATCH', 'ON_A_BATCH', 'as_batch_function', 'own_constants', 'own_columns',
            'names_read', 'choosing', 'learning', 'Batches', 'new_batches', 'store4', 'fetch', 'fetch_pairs',
-           'individual_in', 'plan', 'fill_lanes', 'gather', 'prefetch', 'look_up', 'guess_actions', 'guess_own',
-           'guess', 'commit', 'prefetch_table', 'redo', 'pack', 'packed_update', 'batched_sweeps']
+           'individual_in', 'plan', 'fill_lanes', 'gather', 'find_rows', 'prefetch', 'look_up', 'guess_actions',
+           'guess_own', 'guess', 'commit', 'prefetch_table', 'redo', 'pack', 'packed_update', 'batched_sweeps']
 
-# %% ../../../nbs/lattice/fast/05_batches.ipynb #6585f241
+# %% ../../../nbs/lattice/fast/05_batches.ipynb #e9b470f3
 import inspect
 import math
 from functools import cache
@@ -45,9 +45,9 @@ from inherit_nb.lattice.extensions.columns import (
 from ..extensions.own_rules import as_direction, is_action, luck
 from ..extensions.records import count_visit
 from ..extensions.schedule import Plan, begin_sweep, end_sweep
-from .constants import N_CONSTANTS, NAMES, READERS, constants_from, constants_of
+from .constants import NAMES, READERS, constants_from, constants_of
 from .handles import handle, reader
-from .layout import FIRST_VISIT, SPARE, TREATED, VACANCIES, byte_of, table_of
+from .layout import FIRST_VISIT, KIND, SPARE, TREATED, VACANCIES, byte_of, table_of
 from .random_bits import split, u64, word
 from ..newborn import Heredity, may_update, update
 from ..parameters import Constants, is_set
@@ -227,7 +227,7 @@ def individual_in(b: Any, j: int, t: int) -> Any:
     me = own_columns(_UNKNOWN, b.lanes, j)
     return Individual(*me[:N_CARRIED] + (t - me[BORN],))
 
-# %% ../../../nbs/lattice/fast/05_batches.ipynb #990060fd
+# %% ../../../nbs/lattice/fast/05_batches.ipynb #3f36c052
 @inlined
 def plan(b: Any, j: int, key: np.uint64, first: int, tags: np.ndarray) -> None:
     "Draw the site of the batch's visit `j`, and tag it. Plan from last to first, so that the earliest tag stays."
@@ -239,31 +239,36 @@ def plan(b: Any, j: int, key: np.uint64, first: int, tags: np.ndarray) -> None:
 @inlined
 def fill_lanes(b: Any, room: Batches, individuals: np.ndarray, by_type: np.ndarray) -> None:
     "Fetch the lanes in which individuals can differ."
-    for j in range(0, N, 4):
-        at = b.site[j], b.site[j + 1], b.site[j + 2], b.site[j + 3]
-        rows = at[0] * u64(N_COLUMNS), at[1] * u64(N_COLUMNS), at[2] * u64(N_COLUMNS), at[3] * u64(N_COLUMNS)
-        for k in range(len(room.by_site)):
-            fetch(b.lanes, room.by_site[k, 0] * N + j, individuals.flat, rows, room.by_site[k, 1])
-        if len(room.by_type) > 0:
-            kinds = (
-                u64(np.int64(individuals[at[0], TYPE]) * N_CONSTANTS),
-                u64(np.int64(individuals[at[1], TYPE]) * N_CONSTANTS),
-                u64(np.int64(individuals[at[2], TYPE]) * N_CONSTANTS),
-                u64(np.int64(individuals[at[3], TYPE]) * N_CONSTANTS),
-            )
-            for k in range(len(room.by_type)):
-                fetch(b.lanes, room.by_type[k, 0] * N + j, by_type.flat, kinds, room.by_type[k, 1])
+    for k in range(len(room.by_site)):
+        lane, column = room.by_site[k, 0] * N, room.by_site[k, 1]
+        for j in range(0, N, 4):
+            at, n = (b.site[j], b.site[j + 1], b.site[j + 2], b.site[j + 3]), u64(N_COLUMNS)
+            fetch(b.lanes, lane + j, individuals.flat, (at[0] * n, at[1] * n, at[2] * n, at[3] * n), column)
+    for k in range(len(room.by_type)):
+        lane, constant = u64(room.by_type[k, 0] * N), room.by_type[k, 1]
+        if len(by_type) == 2:  # choosing between two values is quicker than fetching one
+            first, second = by_type[0, constant], by_type[1, constant]
+            for j in range(N):
+                b.lanes[lane + u64(j)] = second if byte_of(b.tag[j], KIND) else first
+        else:
+            for j in range(N):
+                b.lanes[lane + u64(j)] = by_type[u64(byte_of(b.tag[j], KIND)), u64(constant)]
 
 
 @inlined
-def gather(b: Any, world: World, c: Constants, whole_tags: np.ndarray) -> None:
-    "Fetch what is on each site, and find the table row of its state."
+def gather(b: Any, world: World, whole_tags: np.ndarray) -> None:
+    "Fetch what is on each site."
     for j in range(0, N, 4):
         at = b.site[j], b.site[j + 1], b.site[j + 2], b.site[j + 3]
         fetch(b.E, j, world.energy, at, 0)
         fetch(b.R, j, world.resource, at, 0)
         for i in range(4):
             b.tag[j + i] = whole_tags[at[i]]
+
+
+@inlined
+def find_rows(b: Any, world: World, c: Constants) -> None:
+    "Find the table row of each visit's state."
     table = u64(np.uint32(3 * world.learned.shape[1]))  # 32-bit factors multiply in one instruction
     for j in range(N):
         state = sense(own_constants(c, b.lanes, j), b.E[j], b.R[j], byte_of(b.tag[j], VACANCIES))
@@ -442,7 +447,7 @@ def packed_update(
         for a in range(3):
             g[rows[i], a] = table[i, a]
 
-# %% ../../../nbs/lattice/fast/05_batches.ipynb #6d42e003
+# %% ../../../nbs/lattice/fast/05_batches.ipynb #167932f7
 @inner_kernel
 def batched_sweeps(
     world: World,
@@ -458,6 +463,8 @@ def batched_sweeps(
     "`plain_sweeps`, a batch of visits at a time."
     sites, b, ahead, tags = len(world.energy), room.pair[0], room.pair[1], room.tags
     whole_tags, has_lanes = tags.view(np.uint32), len(room.by_site) + len(room.by_type) > 0
+    for site in range(sites if len(room.by_type) > 0 else 0):
+        tags[4 * site + KIND] = extra.individuals[site, TYPE]
     for j in range(N):
         plan(b, N - 1 - j, key, clock[0] * sites, tags)
     for i in range(len(planned.row_at)):
@@ -471,9 +478,10 @@ def batched_sweeps(
                 min(N, (t + 1) * sites - first),
                 np.uint16(first // N + 1),
             )  # the last batch may be short
+            gather(b, world, whole_tags)
             if has_lanes:
                 fill_lanes(b, room, extra.individuals, by_type)
-            gather(b, world, c, whole_tags)
+            find_rows(b, world, c)
             look_up(b, world.learned, ahead, key, first + n, tags)
             guess(b, c, t, sites, room.choose, room.learn)
             b.redo[n] = 1
@@ -487,6 +495,7 @@ def batched_sweeps(
                         write_candidate(world, own, h, extra, parent, child, t)
                         packed_update(world, own, h, extra, child, t, room)
                     finish_birth(world, own, h, extra, parent, child, t)
+                    tags[4 * child + KIND] = extra.individuals[child, TYPE]
                 done = commit(b, world, extra, t, done + u64(1))
             b, ahead = ahead, b
         if end_sweep(world, c, extra, samples, clock):
