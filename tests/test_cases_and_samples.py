@@ -52,7 +52,9 @@ def test_one_table_however_it_is_saved(text, tmp_path):
         ("label,quota\na,5\n\na,6", "row 2 and row 4 are both labelled 'a'"),
         ("quota\n5\n5.0", "row 2 and row 3 are both labelled 'quota=5'"),
         ('label,quota\n"a\nb",5\n\nc,-1', "row 4: quota"),
-        ("regrowth\n0,04", "row 2 has '04' in column 2, which has no header"),
+        ("size,regrowth\n8,0,04", "row 2 has '04' in column 3, which has no header"),
+        ("quota\n1,024", "decimals or thousands"),
+        (",quota\npoor,5", "no header. It needs a field's name, or label"),
         ("size;sweeps\n8;20.000", "row 2: sweeps: does 20.000 have decimals or thousands"),
         ("size;max_energy\n8;4.000", "decimals or thousands"),
         ('quota\n"1,024"', "decimals or thousands"),
@@ -67,6 +69,20 @@ def test_one_table_however_it_is_saved(text, tmp_path):
 def test_a_faulty_table_is_refused_by_its_cause(text, words, tmp_path):
     with pytest.raises(InputError, match=f"cases.csv: .*{words}"):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text, clean",
+    [
+        ("regrowth\n0,04\n0,05", "regrowth\n0.04\n0.05"),
+        (pd.DataFrame({"quota": [None, 512]}).to_csv(index=False), "quota\nNA\n512"),
+        ('"quota"\n"4",64\n"9",512', "quota\n64\n512"),
+        ("Quota,\nregrowth,quota\n0.04,5", "regrowth,quota\n0.04,5"),
+        ("Evolve.Writeback\n0.1", "evolve.writeback\n0.1"),
+    ],
+)
+def test_narrow_tables_and_loose_headers(text, clean, tmp_path):
+    assert read(tmp_path, text) == read(tmp_path, clean)
 
 
 def test_what_is_not_a_table(tmp_path):

@@ -70,11 +70,6 @@ SHARED = {
     "frailty": ("ecology", "died_by_chance = fate", "died_by_chance |= treated and fate < c.frailty"),
     "numbness": ("ecology", "resource_bin = least(", "resource_bin = 0.0 if c.numbness else resource_bin"),
     "levy": ("ecology", "birth = (action == DIVIDE)", "after -= c.levy * c.writeback * (1 + me.type)"),
-    "drought": (
-        "extensions/schedule",
-        "regrow(constants_from",
-        "for dry in range(64):\n    world.resource[dry] *= 1 - constants_from(by_type[0]).drought",
-    ),
 }
 
 
@@ -115,6 +110,20 @@ print(json.dumps([both(), both(lifespan=300)]))
 """
     (unedited, _), (default, plain) = json.loads(in_copy(BOTH + script, package_copy)[0])
     assert default == plain != unedited
+
+
+@pytest.mark.parametrize(
+    "module, old, new",
+    [
+        ("extensions/schedule", "    return is_new", "    by_type[:] *= 0.99\n    return is_new"),
+        ("fast/constants", "t - individuals[site, BORN]", "t - individuals[site, BORN] + 1"),
+    ],
+)
+def test_the_fast_engine_relies_on_the_schedule_and_restates_age(package_copy, module, old, new):
+    edit(package_copy / f"inherit_nb/lattice/{module}.py", old, new)
+    script = "from inherit_nb.lattice.simulation import ENGINES, fast_is_safe; print(fast_is_safe(ENGINES))"
+    printed, notices = in_copy(script, package_copy)
+    assert printed.strip() == "False" and PLAIN in notices
 
 
 def test_a_kernel_that_was_not_restarted_is_refused(package_copy):

@@ -75,7 +75,7 @@ WAYS_TO_LOOK = st.fixed_dictionaries(
     {
         "sample_every": st.sampled_from([20, 100, 400]),
         "stop": st.sampled_from([None, "established", "fixed"]),
-        "record": st.sampled_from([[], ["mean_age", "early_reward"]]),
+        "record": st.sampled_from([["early_reward"], ["mean_age", "early_reward"]]),
     }
 )
 
@@ -88,6 +88,7 @@ def test_how_a_run_is_observed_is_never_an_effect(first, second, writeback):
     )
     cube = cube_of(6, a=base.replace(**first), b=base.replace(**second))
     found = {**endpoints(cube), "births": cube.births, "mean": cube.occupancy.mean("time")}
+    found |= {name: cube[name].sel(time=400) for name in ("occupancy", "early_reward")}
     for name, values in found.items():
         try:
             effect = contrast(values.sel(type="a") if "type" in values.dims else values, "a", "b")
@@ -109,6 +110,14 @@ def test_endpoints_of_different_thresholds_are_not_compared(along):
         else:
             with pytest.raises(InputError, match="options"):
                 contrast(joined, "quota=64", "quota=128")
+
+
+def test_endpoints_of_a_thinned_cube_are_not_compared_with_those_of_a_whole_one():
+    cube = cube_of(4, **dict.fromkeys("ab", Lattice(size=8, sweeps=2000)))
+    thin, whole = endpoints(cube.isel(time=slice(None, None, 2))).auc, endpoints(cube).auc
+    assert contrast(thin, "a", "b").estimate == 0
+    with pytest.raises(InputError, match="different options or samples"):
+        contrast(xr.concat([thin.sel(condition=["a"]), whole.sel(condition=["b"])], "condition"), "a", "b")
 
 
 def test_verify_is_false_if_it_skipped_a_condition():

@@ -165,3 +165,23 @@ def test_types_traits_and_records_through_dask_the_store_and_files(tmp_path):
     assert not verify(cube.assign(crowd=cube.crowd + 1), "all", progress=False, crowd=crowd)
     (exported,) = [one for _, one in stored_cubes(tmp_path) if "crowd" in one]
     assert exported.crowd.dims == cube.crowd.dims
+
+
+def test_a_label_cannot_state_a_value_that_another_axis_replaces():
+    with pytest.raises(InputError, match="already varies quota"):
+        grid(grid(Lattice(), quota=[512]), quota=[64, 128])
+    with pytest.raises(InputError, match="'evolve' already varies evolve.writeback"):
+        grid(Lattice(), evolve=[{"writeback": 0.1}, {"writeback": 0.2}], **{"evolve.writeback": [0.3]})
+
+
+@pytest.mark.parametrize(
+    "name", ["writeback", "changes.50.writeback", "switching.fields.writeback", "start_from.writeback"]
+)
+def test_a_sweep_of_what_every_type_sets_is_refused_even_beside_a_control(name):
+    control, types = Lattice(size=4, sweeps=200), {"a": {"writeback": 0}, "b": {"writeback": 1}}
+    base = control.replace(types=types, start_shares={"a": 0.5, "b": 0.5})
+    base = base.replace(
+        start_from=base, switching={"duration": 9, "fields": {"writeback": 0}} if "switch" in name else None
+    )
+    with pytest.raises(InputError, match=f"varying {name} would change nothing"):
+        simulate({"control": control} | grid(base, **{name: [0.1, 0.9]}), [0], progress=False)

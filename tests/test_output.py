@@ -333,6 +333,17 @@ def test_edited_parameters_are_not_the_defaults(lab, is_saved, capsys):
     assert "run demo.ipynb -p seeds 3</code>" in capsys.readouterr().out
 
 
+def test_a_parameter_that_is_changed_in_place_is_no_default(monkeypatch, capsys):
+    lab = Lab(monkeypatch)
+    lab.edit("quota=[2, 4]", "quota=quotas")
+    lab.edit("replace = False", "replace = True\nquotas = [2, 4]")
+    lab.save()
+    before = files(lab.run())
+    folder = lab.run("quotas.remove(4)", "design", "finish")
+    assert files("reports/demo") == before and load(folder / "cube.nc").sizes["condition"] == 1
+    assert "-p quotas" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     "cells", [("parameters",), ("parameters", "start"), ("sweeps = 80",), ("sweeps = 80", "start")]
 )

@@ -25,6 +25,7 @@ from inherit_nb import (
     verify,
 )
 from inherit_nb.core.freezing import content_digest
+from inherit_nb.run.building import as_meant
 from inherit_nb.run.store import Store, key_of
 
 ONE_NUMBER = {"x": Variable((), "1", "a number")}
@@ -61,6 +62,27 @@ def test_a_run_that_does_not_repeat_is_refused_and_not_stored(tmp_path):
         xs({"noisy": Noisy(noise=1)}, 20, store=tmp_path, workers=1)
     with closing(Store(tmp_path)) as store:
         assert store.counts() == []
+
+
+def test_a_rare_event_from_an_unseeded_global_generator_is_refused():
+    class Rare(Condition):
+        variables = ONE_NUMBER
+
+        def run(self, seed):
+            return {"x": np.random.random() < 1e-9}
+
+    with pytest.raises(RunError, match="a global generator gave other numbers"):
+        xs({"a": Rare()}, 2, workers=1)
+
+
+def test_every_worker_hashes_text_alike():
+    class Hashed(Condition):
+        variables = ONE_NUMBER
+
+        def run(self, seed):
+            return {"x": hash("wolf") % 10**9}
+
+    assert xs({"a": Hashed()}, 1).item() == xs({"a": Hashed()}, 1).item()
 
 
 def test_a_measure_may_not_draw_through_scipy():
@@ -160,6 +182,42 @@ def test_an_edited_data_file_is_read_again(tmp_path):
         )
     with closing(Store(tmp_path / "store")) as store:
         assert store.counts() == [(Reader.name(), Reader.source, 2)]
+
+
+class Loose(Condition):
+    anything: Any = None
+    cap: int = 1
+    variables = ONE_NUMBER
+    thread_safe = True
+
+    def run(self, seed):
+        return {"x": seed * self.cap + sum(int(file.read_text()) for file in Path("inputs").glob("*.txt"))}
+
+
+def test_an_edit_in_a_named_folder_is_read_but_the_store_in_it_is_no_edit(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("inputs").mkdir()
+    for number in 1, 2, 1:
+        Path("inputs/rate.txt").write_text(str(number))
+        assert xs({"a": Loose(anything="inputs")}, 1, store="inputs/store").item() == number
+    with closing(Store("inputs/store")) as store:
+        assert store.counts() == [(Loose.name(), Loose.source, 2)]
+
+
+@pytest.mark.parametrize("value", [pd.Series([1, 2]), np.exp, range(3)])
+def test_a_value_that_a_cube_cannot_record_is_refused_by_name(value):
+    with pytest.raises(InputError, match="anything: a cube cannot record"):
+        xs({"a": Loose(anything=value), "b": Loose()}, 1)
+
+
+def test_a_field_called_cap_is_no_length_of_a_run():
+    ends = endpoints(simulate(grid(Loose(), cap=[1, 3]), range(3), progress=False))
+    assert contrast(ends.x, "cap=3", "cap=1").estimate == 2
+
+
+def test_axes_in_single_precision_line_up():
+    coarse, fine = (as_meant(np.arange(n, dtype=np.float32) * np.float32(30 / n)) for n in (300, 3000))
+    assert np.isin(coarse, fine).all()
 
 
 def test_a_field_may_not_be_named_like_a_variable():

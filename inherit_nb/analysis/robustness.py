@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Robustness', 'robustness']
 
-# %% ../../nbs/analysis/20_robustness.ipynb #b56ac9c1
+# %% ../../nbs/analysis/20_robustness.ipynb #9f7195bc
 import math
 import re
 from collections.abc import Callable
@@ -88,7 +88,7 @@ def _plot(found: Robustness, ax: Axes | None) -> Axes:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, columnspacing=1, handletextpad=0.3)
     return ax
 
-# %% ../../nbs/analysis/20_robustness.ipynb #cc65f1ab
+# %% ../../nbs/analysis/20_robustness.ipynb #5ad436ad
 def robustness(
     data: Any,
     a: Any = None,
@@ -129,10 +129,10 @@ def robustness(
         raise InputError("robustness: name the sides, or give an estimate, but not both")
 
     itself = neighbours_of(data)[""]  # the sides are found there, since a neighbour's fields have moved
-    sides = [find_all(itself, side) for side in (a, b) if side is not None]
+    first, second = (None if side is None else find_all(itself, side) for side in (a, b))
 
     def compared(runs: Any, level: float) -> Any:
-        return contrast(runs, *sides, confidence=level, **options)
+        return contrast(runs, first, second, confidence=level, **options)
 
     centre, table = judged(data, estimate or compared, confidence)
     rows, moved = specs(itself), {name.rpartition(".")[2] for name in table.field}

@@ -8,7 +8,7 @@ __all__ = ['Result', 'CUBE_NAMES', 'on_checkpoint', 'Chance', 'Amount', 'Positiv
            'field_validator_of', 'limits_of', 'read_dictionary', 'in_order', 'name_among', 'read_fields', 'Table',
            'checked_table']
 
-# %% ../../nbs/core/04_condition.ipynb #122b0e48
+# %% ../../nbs/core/04_condition.ipynb #d38f3324
 import hashlib
 import json
 import math
@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 from pydantic.fields import FieldInfo
+from pydantic_core import PydanticSerializationError
 
 from .errors import InputError, explain, require_known
 from .source import combined, origin_of
@@ -55,7 +56,7 @@ class Variable(NamedTuple):
 
 Result = dict[str, np.ndarray]
 
-# %% ../../nbs/core/04_condition.ipynb #bb217513
+# %% ../../nbs/core/04_condition.ipynb #1ada0550
 def _own_copy(value: Any) -> Any:
     "Arrays as lists, and lists and dictionaries as copies that their owner cannot change."
     if isinstance(value, np.generic | np.ndarray):
@@ -110,7 +111,14 @@ class Frozen(BaseModel):
 
     def text(self) -> str:
         "Every field as JSON. Equal conditions give equal text."
-        return json.dumps(self.model_dump(mode="json"), sort_keys=True)
+        try:
+            return json.dumps(self.model_dump(mode="json"), sort_keys=True)
+        except PydanticSerializationError as error:
+            odd = [name for name, value in self if str(type(value)) in str(error)]
+            raise InputError(
+                f"{', '.join(odd) or type(self).__name__}: a cube cannot record it; use numbers, text, lists "
+                f"and dictionaries ({error})"
+            ) from None
 
     def __repr_args__(self) -> Any:
         fields = type(self).model_fields

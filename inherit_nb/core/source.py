@@ -7,7 +7,7 @@ __all__ = ['versions', 'watcher', 'code_hash', 'Outline', 'outline', 'read', 'no
            'file_of', 'modules_along', 'is_saved', 'combined', 'Part', 'parts_of', 'Origin', 'Carried', 'origin_of',
            'require_current']
 
-# %% ../../nbs/core/03_source.ipynb #7dbd5eb4
+# %% ../../nbs/core/03_source.ipynb #0b0f4fcd
 import ast
 import hashlib
 import json
@@ -256,9 +256,9 @@ def modules_along(dotted: str) -> dict[str, str]:
             files[name] = file
     return files
 
-# %% ../../nbs/core/03_source.ipynb #08b5b98b
+# %% ../../nbs/core/03_source.ipynb #3436ef10
 _PROCESS = uuid.uuid4().hex
-_CHECKS = 2  # raise this when runs must pass a new check to be stored, so that earlier ones are not served
+_CHECKS = 3  # raise this when runs must pass a new check to be stored, so that earlier ones are not served
 
 
 def _hashed(parts: Any) -> str:

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['ABOUT', 'EVENTS', 'YES_OR_NO', 'KNOWN_WHEN_STOPPED', 'measure', 'occupancy_endpoints', 'outcomes']
 
-# %% ../../nbs/lattice/11_endpoints.ipynb #e94a303f
+# %% ../../nbs/lattice/11_endpoints.ipynb #c1a7aba4
 import json
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import xarray as xr
@@ -115,7 +116,7 @@ def _measured(label: str, stop: str | None, curves: np.ndarray, time: np.ndarray
         raise InputError(f"endpoints need every sample from sweep 0, and {label!r} lacks some")
     return found
 
-# %% ../../nbs/lattice/11_endpoints.ipynb #f2d735b7
+# %% ../../nbs/lattice/11_endpoints.ipynb #ca4590b7
 def occupancy_endpoints(
     cube: xr.Dataset, threshold: float = THRESHOLD, horizon: int | None = None
 ) -> xr.Dataset:
@@ -129,7 +130,7 @@ def occupancy_endpoints(
     values, times, at_start = occupancy.values, occupancy.time.values, occupancy.isel(time=0, drop=True)
     texts = occupancy.spec.broadcast_like(at_start).transpose("condition", "run").values
     specs = [json.loads(next(text for text in row if isinstance(text, str) and text)) for row in texts]
-    columns, caps = {name: np.full(at_start.shape, np.nan) for name in ABOUT}, []
+    columns, caps, thinned = {name: np.full(at_start.shape, np.nan) for name in ABOUT}, [], []
     for i, (label, spec) in enumerate(zip(occupancy.condition.values.tolist(), specs)):
         known = ~np.isnan(values[:, :, i])
         runs, samples = known.any(1), _samples(label, spec, times, known, horizon)
@@ -137,9 +138,14 @@ def occupancy_endpoints(
         for name, column in _measured(label, spec.get("stop"), curves, time, threshold).items():
             columns[name][runs, i] = column
         caps.append(time[-1])
+        thinned.append(
+            crc32(time.astype(float).tobytes()) if np.diff(time).max() > spec["sample_every"] else 0
+        )
     stops = {spec["stop"] for spec in specs if spec.get("stop")}
     data = {name: _variable(name, column, stops) for name, column in columns.items()}
     ends = xr.Dataset(data, at_start.coords).assign_coords(cap=("condition", caps))
+    if any(thinned):  # so that they are not compared with endpoints of all the samples
+        ends = ends.assign_coords(measured_by=("condition", thinned))
     return ends.assign_attrs(cube.attrs, threshold=threshold).squeeze(single)
 
 # %% ../../nbs/lattice/11_endpoints.ipynb #a8fbea6b

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['turn', 'after_death', 'norm_due', 'write_candidate', 'finish_birth', 'plain_sweeps']
 
-# %% ../../nbs/lattice/09_time.ipynb #712fba23
+# %% ../../nbs/lattice/09_time.ipynb #8e663820
 import numpy as np
 
 from ..core.kernel import copy, inlined, inner_kernel
 from .ecology import learning_rate, unreachable
-from .extensions.columns import BORN, Extras, individual_at
+from .extensions.columns import BORN, Extras
 from inherit_nb.lattice.extensions.own_rules import (
     as_direction,
     checked_action,
@@ -34,7 +34,7 @@ from inherit_nb.lattice.extensions.records import (
 )
 from .extensions.schedule import Plan, begin_sweep, end_sweep
 from .extensions.types import pass_on, share_after_cost
-from .fast.constants import constants_from, constants_of
+from .fast.constants import constants_from, constants_of, individual_at
 from .fast.layout import table_of
 from .fast.random_bits import draw
 from .inheritance import candidate

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ENGINES', 'enter', 'call_engine', 'uses_batches', 'Pace', 'Simulation']
 
-# %% ../../nbs/lattice/10_simulation.ipynb #d8a3ae76
+# %% ../../nbs/lattice/10_simulation.ipynb #c3c71e4f
 import time
 from collections.abc import Iterable
 from functools import partial
@@ -67,7 +67,7 @@ def call_engine(engine: Any, *arguments: Any) -> None:
         _compiled[engine] = partial(enter.compile((numba.typeof(place), numba.typeof(arguments))), place)
     _compiled[engine](arguments)
 
-# %% ../../nbs/lattice/10_simulation.ipynb #58cae076
+# %% ../../nbs/lattice/10_simulation.ipynb #e1583924
 ENGINES = Engines(
     "lattice",
     modules=("plain", "fast.batches"),
@@ -79,7 +79,6 @@ ENGINES = Engines(
         "extensions.changes",
         "extensions.yoking",
         "extensions.starts",
-        "extensions.schedule",
     ),
 )
 

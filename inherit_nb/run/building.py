@@ -7,7 +7,7 @@ __all__ = ['FORMAT_VERSION', 'declared_by', 'axes_of', 'as_meant', 'shared_axes'
            'CubeBuilder', 'versions', 'assemble', 'cube_of', 'model_variables', 'is_missing', 'Runs',
            'without_padding_marks']
 
-# %% ../../nbs/run/07_building.ipynb #7e434957
+# %% ../../nbs/run/07_building.ipynb #5f2ff485
 import hashlib
 import json
 import math
@@ -73,7 +73,7 @@ def declared_by(design: Design) -> tuple[dict[str, Variable], dict[str, Variable
                 raise InputError(f"{name} lies along {dim!r}, which {model.__name__}.dimensions must declare")
     return variables, dimensions
 
-# %% ../../nbs/run/07_building.ipynb #93f66755
+# %% ../../nbs/run/07_building.ipynb #e6702da1
 def axes_of(condition: Condition) -> Result:
     "A condition's axes as arrays of numbers or of text, with one for each dimension that it uses."
     axes = {dim: np.asarray(axis) for dim, axis in condition.axes().items()}
@@ -88,13 +88,15 @@ def axes_of(condition: Condition) -> Result:
 
 def as_meant(axis: np.ndarray) -> np.ndarray:
     "An axis without the error of binary arithmetic, so that 3 × 0.1 and 30 × 0.01 are one point."
-    return _as_meant(axis.astype(float).tobytes()) if axis.dtype.kind == "f" and axis.ndim == 1 else axis
+    if axis.dtype.kind != "f" or axis.ndim != 1:
+        return axis
+    return _as_meant(axis.astype(float).tobytes(), min(12, np.finfo(axis.dtype).precision))
 
 
 @lru_cache(maxsize=16)
-def _as_meant(content: bytes) -> np.ndarray:
+def _as_meant(content: bytes, digits: int) -> np.ndarray:
     axis = np.frombuffer(content)
-    rounded = np.array([float(f"{as_written(point):.12g}") for point in axis.tolist()])
+    rounded = np.array([float(f"{as_written(point):.{digits}g}") for point in axis.tolist()])
     return rounded if len(np.unique(rounded)) == len(np.unique(axis)) else axis
 
 
@@ -150,7 +152,7 @@ def require_room(design: Design, seeds: int) -> None:
     axes = 8 * sum(longest.values())
     _require_bytes(cube_bytes(variables, seeds * len(design), longest) + axes)
 
-# %% ../../nbs/run/07_building.ipynb #4482e55f
+# %% ../../nbs/run/07_building.ipynb #a3d307e1
 @lru_cache(maxsize=256)
 def _digest(file: Path, *stamp: int) -> str:
     with file.open("rb") as opened:
@@ -158,11 +160,12 @@ def _digest(file: Path, *stamp: int) -> str:
 
 
 def _contents(value: Any) -> list[str]:
-    "The digest of each file that a value names. A folder counts if it is given as a path."
+    "The digest of each file that a value names, or that lies in a folder that it names, apart from a store's."
     with suppress(OSError, ValueError, RuntimeError):
         path = Path(value).expanduser()
-        is_folder = (isinstance(value, Path) or bool(re.search(r"\w[/\\]|[/\\]\w", value))) and path.is_dir()
+        is_folder = (isinstance(value, Path) or bool(re.search(r"\w", value))) and path.is_dir()
         files = [file for file in (sorted(path.rglob("*")) if is_folder else [path]) if file.is_file()]
+        files = [file for file in files if not file.name.startswith(("runs.sqlite", "runs.lock"))]
         return [_digest(f.absolute(), (s := f.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for f in files]
     return []
 

@@ -6,7 +6,7 @@
 __all__ = ['THOUSANDS', 'BLANK', 'LABELS', 'read_yaml', 'Sheet', 'is_blank', 'read_sheet', 'sheet_of', 'value_in', 'columns_of',
            'cases']
 
-# %% ../../nbs/run/04_cases.ipynb #50513806
+# %% ../../nbs/run/04_cases.ipynb #d9881f4c
 import csv
 import json
 import re
@@ -34,6 +34,7 @@ from inherit_nb.run.parts import (
     field_of,
     is_function,
     kinds_of,
+    parts_of,
     require_fields,
     value_at,
 )
@@ -103,24 +104,25 @@ def is_blank(cell: Any) -> bool:
     "Whether a cell holds nothing."
     return not cell.strip() if isinstance(cell, str) else pd.isna(cell) is True
 
-# %% ../../nbs/run/04_cases.ipynb #4b4242bd
+# %% ../../nbs/run/04_cases.ipynb #3a7c4b92
 def _split(lines: list[str], separator: str) -> Any:
     lines = [line.strip(" \n") + "\n" for line in lines]
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
 def _header_in(lines: list[str], is_name: Callable[[str], bool]) -> tuple[int, str]:
-    "The line of the header, and its separator. If every line has a fault, that with the most names."
-    best = -1, 0, ","
+    "The line of the header, and its separator: of the lines with no fault, or else of all, that with the most names."
+    best = False, -1, 0, ","
     for i, line in enumerate(lines[:20]):
         found = re.search(r"[,;\t]", line)
-        separator = found[0] if found else "," if is_name(line.strip('" \n')) else " "
+        alone = (
+            "," if any(below.startswith('"') for below in lines[i + 1 :]) else "\t"
+        )  # a comma is then decimal
+        separator = found[0] if found else alone if is_name(line.strip('" \n')) else " "
         with suppress(csv.Error):
             known = [is_name(cell) for cell in next(_split([line], separator)) if not is_blank(cell)]
-            if known and all(known):
-                return i, separator
-            best = max(best, (sum(known) if known else -1, -i, separator))
-    return -best[1], best[2]
+            best = max(best, (bool(known) and all(known), sum(known) if known else -1, -i, separator))
+    return -best[2], best[3]
 
 
 def read_sheet(path: Path, is_name: Callable[[str], bool]) -> Sheet:
@@ -131,13 +133,13 @@ def read_sheet(path: Path, is_name: Callable[[str], bool]) -> Sheet:
     first, separator = _header_in(lines := text.split("\n"), is_name)
     reader = _split(lines[first:], separator)
     try:
-        rows = [
-            (f"row {i}", cells) for i, cells in enumerate(reader, first + 1) if not all(map(is_blank, cells))
-        ]
+        rows = [(f"row {i}", cells) for i, cells in enumerate(reader, first + 1)]
     except csv.Error as error:
         raise InputError(
             f"{path}: line {first + reader.line_num}: {error}; check its quotation marks"
         ) from None
+    has_one_column = bool(rows) and len(rows[0][1]) == 1  # pandas then writes an empty cell as ""
+    rows = [row for row in rows if not all(map(is_blank, row[1])) or (has_one_column and row[1] == [""])]
     if not rows:
         raise InputError(f"{path}: the file is empty")
     (_, headers), *rows = rows
@@ -230,7 +232,7 @@ def value_in(cell: Any, base: Condition, name: str, semicolons: bool = False) ->
         return int(value)
     return float(value) if type(value) is int and kinds_of(base, name) == {float} else value
 
-# %% ../../nbs/run/04_cases.ipynb #34e033a2
+# %% ../../nbs/run/04_cases.ipynb #09c7f42c
 LABELS = "the label"  # stands for the column of labels, and cannot be a field's name
 
 
@@ -243,7 +245,13 @@ def _name_in(base: Condition, header: str) -> str:
     if first.lower() in ("label", "condition") and first not in fields and not rest:
         return LABELS
     require_fields(base, [first])
-    return ".".join([first, *rest])
+    name, spec = first, base.model_dump(mode="json", warnings=False, fallback=repr) if rest else {}
+    for word in rest:
+        known = [*parts_of(value_at(spec, name)), *fields]
+        name += "." + (
+            word if word in known else next((one for one in known if one.lower() == word.lower()), word)
+        )
+    return name
 
 
 def _is_name(base: Condition, header: str) -> bool:
@@ -252,7 +260,7 @@ def _is_name(base: Condition, header: str) -> bool:
     except InputError:
         return False
 
-# %% ../../nbs/run/04_cases.ipynb #0da39ba8
+# %% ../../nbs/run/04_cases.ipynb #c0d8f4e1
 def columns_of(base: Condition, sheet: Sheet) -> dict[str, int]:
     "Where each field, and the label, stands in a row."
     columns: dict[str, int] = {}
@@ -261,7 +269,9 @@ def columns_of(base: Condition, sheet: Sheet) -> dict[str, int]:
             filled = {row: cells[i] for row, cells in sheet.rows if not is_blank(cells[i])}
             if filled and not (i == 0 and _number_rows(list(filled.values()))):
                 row, cell = next(iter(filled.items()))
-                raise InputError(f"{row} has {cell!r:.40} in column {i + 1}, which has no header")
+                raise InputError(
+                    f"{row} has {cell!r:.40} in column {i + 1}, which has no header. It needs a field's name, or label"
+                )
             continue
         try:
             name = _name_in(base, header)

@@ -6,7 +6,7 @@
 __all__ = ['endpoints', 'select', 'find_all', 'find', 'levels', 'groups', 'conditions', 'single_numbers', 'runs_table', 'tidy',
            'blank_cube']
 
-# %% ../../nbs/run/05_cube.ipynb #660eeb46
+# %% ../../nbs/run/05_cube.ipynb #852849f4
 import inspect
 import json
 import re
@@ -43,7 +43,7 @@ from inherit_nb.run.specs import (
     with_fields,
 )
 
-# %% ../../nbs/run/05_cube.ipynb #96e13d9f
+# %% ../../nbs/run/05_cube.ipynb #289b64d1
 def endpoints(cube: xr.Dataset, **options: Any) -> xr.Dataset:
     """The numbers that sum up each run of a cube, as its model defines them.
 
@@ -79,11 +79,11 @@ def endpoints(cube: xr.Dataset, **options: Any) -> xr.Dataset:
     for name in *users_own, *({"seed", "spec", "spec_hash"} - set(ends.coords)):
         if name in cube.coords and set(cube[name].dims) <= set(ends.dims):
             ends = ends.assign_coords({name: cube[name].reset_coords(drop=True)})
-    if "cap" in ends.coords and "spec_hash" in ends.coords:
+    if "cap" in set(ends.coords) - fields and "spec_hash" in ends.coords:
         ends = ends.assign_coords(run_cap=ends.variables["cap"].set_dims(ends.spec_hash.sizes).copy())
     return _noted(ends, cube, model, options)
 
-# %% ../../nbs/run/05_cube.ipynb #86117f64
+# %% ../../nbs/run/05_cube.ipynb #8df743c0
 def _noted(ends: xr.Dataset, cube: xr.Dataset, model: type[Condition], options: dict[str, Any]) -> xr.Dataset:
     if "spec_hash" not in ends.coords:
         return ends
@@ -96,6 +96,8 @@ def _noted(ends: xr.Dataset, cube: xr.Dataset, model: type[Condition], options: 
         name: as_written(value) for name, value in list(given.arguments.items())[1:] if name != "horizon"
     }
     notes = {"spec_hash": marks, "measured_by": 0 * marks + int(digest_of(settings)[:12], 16)}
+    if "measured_by" in ends.coords:  # the model knows of more that sets these measurements apart
+        notes["measured_by"] = notes["measured_by"] + ends.variables["measured_by"]
     if "extinct" in ends and ends.extinct.dims == marks.dims:
         notes["died_out"] = ends.variables["extinct"] == 1
     for name, cap in model.capped.items():

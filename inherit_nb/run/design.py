@@ -6,7 +6,7 @@
 __all__ = ['MAX_CONDITIONS', 'MAX_RUNS', 'Design', 'label_of', 'labels_of', 'Level', 'listed_values', 'levels_of', 'require_base',
            'grid', 'checked_design', 'checked_seeds', 'require_useful']
 
-# %% ../../nbs/run/01_design.ipynb #721b5235
+# %% ../../nbs/run/01_design.ipynb #6248c850
 import itertools
 import json
 import math
@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.condition import Condition
+from ..core.condition import Condition, is_ours
 from ..core.errors import NUMBER, InputError
 from ..core.freezing import content_digest, enclosed_values
 from inherit_nb.run.parts import (
@@ -146,7 +146,7 @@ def levels_of(base: Condition, axis: str, values: Any) -> list[Level]:
     values = listed_values(base, axis, values)
     return [Level(label, {axis: value}) for label, value in zip(labels_of(axis, values), values)]
 
-# %% ../../nbs/run/01_design.ipynb #2925bf36
+# %% ../../nbs/run/01_design.ipynb #2b847c22
 def _fields_of(cell: dict[str, Level]) -> dict[str, Any]:
     "The fields that one level from each axis sets."
     fields: dict[str, Any] = {}
@@ -177,16 +177,30 @@ def _crossed(bases: Mapping[str, Condition], levels: dict[str, list[Level]]) -> 
     return design
 
 
+def _parts_along(along: list[Level], name: str) -> set[str]:
+    "The values that an axis gives a dotted name by setting a whole that holds it."
+    return {
+        repr(value_at({"": value}, name.removeprefix(whole)))
+        for level in along
+        for whole, value in level.fields.items()
+        if name.startswith(f"{whole}.") and not any(name in other.fields for other in along)
+    }
+
+
 def _require_common(bases: Mapping[str, Condition], levels: dict[str, list[Level]]) -> None:
-    "Refuse axes that would undo the differences between the conditions of a design."
-    specs = [json.loads(base.text()) for base in bases.values()] if len(bases) > 1 else []
+    "Refuse axes that would undo what a design's labels, or another axis, say of a field."
+    specs = [json.loads(base.text()) for base in bases.values()] if any(bases) else []
     for name in {name for along in levels.values() for level in along for name in level.fields}:
         owner, _, _ = name.rpartition(".")
         seen: dict[Any, Any] = {}  # different functions have different constants
-        for spec in specs:
+        for label, spec in zip(bases, specs):
             holder, value = value_at(spec, owner), value_at(spec, name)
-            if seen.setdefault(is_function(holder) and holder["rule"], value) != value:
+            is_stated = label_of(name, as_written(value)) in label.split(", ")
+            if seen.setdefault(is_function(holder) and holder["rule"], value) != value or is_stated:
                 raise InputError(f"the design already varies {name}, so the grid cannot set it too")
+        for axis, along in levels.items():
+            if len(_parts_along(along, name)) > 1:
+                raise InputError(f"the axis {axis!r} already varies {name}, so another cannot set it too")
 
 # %% ../../nbs/run/01_design.ipynb #9f2e6d76
 def grid(base: Condition | Mapping[str, Condition], **axes: Any) -> dict[str, Condition]:
@@ -222,7 +236,7 @@ def grid(base: Condition | Mapping[str, Condition], **axes: Any) -> dict[str, Co
     _require_common(bases, levels)
     return _crossed(bases, levels)
 
-# %% ../../nbs/run/01_design.ipynb #93ea0e17
+# %% ../../nbs/run/01_design.ipynb #c8b7ddc3
 Design = Mapping[str, Condition]
 
 
@@ -236,6 +250,8 @@ def checked_design(design: Any) -> dict[str, Condition]:
     for label, condition in labelled.items():
         if not isinstance(condition, Condition):
             raise InputError(f"design: {label!r} is not a condition (got {condition!r:.80})")
+        if not is_ours(type(condition)):
+            condition.text()  # refuses a value that a cube cannot record
         if any(c == "\0" or "\ud800" <= c <= "\udfff" for c in label):
             raise InputError(f"design: the label {label!r} holds a character that files cannot store")
     if len({type(condition) for condition in labelled.values()}) > 1:
@@ -259,13 +275,18 @@ def checked_seeds(seeds: Any, conditions: int) -> list[int]:
         raise InputError("seeds: expected at least one, and none repeated")
     return [int(seed) for seed in listed]
 
-# %% ../../nbs/run/01_design.ipynb #b4820929
+# %% ../../nbs/run/01_design.ipynb #2af7038c
 def require_useful(design: Design) -> None:
     "Refuse a design whose runs could not answer the question that it seems to ask."
     first, *others = design.values()
-    for condition in first, *others:
+    varied = {name for name, value in first if any(getattr(other, name) != value for other in others)}
+    idle_under: dict[str, dict[str, Any]] = {}  # the idle values that came first with all the other values
+    for condition in design.values():
         condition.require_useful()
-    for name, value in first:
-        is_idle = all(condition.why_idle(name) for condition in design.values())
-        if is_idle and any(getattr(other, name) != value for other in others):
-            raise InputError(f"varying {name} would change nothing: {first.why_idle(name)}")
+        parts: dict[str, Any] = {}
+        for field, value in condition.model_dump(mode="json", include=varied, fallback=repr).items():
+            parts |= leaves(field, value) or {field: value}
+        idle = {name: parts.pop(name) for name in list(parts) if condition.why_idle(name)}
+        for name, value in idle_under.setdefault(repr(parts), idle).items() if idle else ():
+            if idle.get(name, value) != value:
+                raise InputError(f"varying {name} would change nothing: {condition.why_idle(name)}")

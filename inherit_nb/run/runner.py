@@ -6,7 +6,7 @@
 __all__ = ['abandoned', 'Finished', 'Task', 'Outcome', 'is_trusted', 'may_share_process', 'work', 'local_executor', 'Batches',
            'Reporting', 'dispatch']
 
-# %% ../../nbs/run/11_runner.ipynb #5a3d0fdd
+# %% ../../nbs/run/11_runner.ipynb #b7536af1
 import itertools
 import multiprocessing
 import os
@@ -105,7 +105,7 @@ def _as_declared(
         raise ValueError(f"run returned {undeclared[0]!r}, which would be lost; declare it in `variables`")
     return arrays
 
-# %% ../../nbs/run/11_runner.ipynb #1c89191f
+# %% ../../nbs/run/11_runner.ipynb #edad81fc
 def is_trusted(condition: Condition) -> bool:
     "Whether a condition runs only this package's code."
     return is_ours(type(condition)) and not own_functions(condition)
@@ -131,15 +131,23 @@ def _checked_run(job: str, task: Task, *declared: Any) -> Result:
         return _as_declared(deepcopy(task.condition).run(task.seed), task.condition, *declared)
 
     before, result = _global_draws(), run()
-    is_suspect = job not in _repeated and _global_draws() != before
+    after = _global_draws()
+    is_suspect = job not in _repeated and after != before
     if task.condition.reproducible and (task.repeat or is_suspect):
         _repeated.update([job] if is_suspect else [])
-        for name, again in run().items():
-            if not np.array_equal(again, result[name], equal_nan=again.dtype.kind == "f"):
-                raise ValueError(
-                    f"{name} came out differently when the run was repeated. Draw random numbers only from the seed "
-                    "or from `rng` (give SciPy and pandas a random_state), and keep nothing from one run to the next"
-                )
+        again = run()
+        faults = [
+            f"{name} came out differently"
+            for name, value in again.items()
+            if not np.array_equal(value, result[name], equal_nan=value.dtype.kind == "f")
+        ]
+        if hasattr(_thread, "alone") and _global_draws() != after:  # a rare event would agree by luck
+            faults.append("a global generator gave other numbers")
+        if faults:
+            raise ValueError(
+                f"{faults[0]} when the run was repeated. Draw random numbers only from the seed "
+                "or from `rng` (give SciPy and pandas a random_state), and keep nothing from one run to the next"
+            )
     return result
 
 # %% ../../nbs/run/11_runner.ipynb #24ce9c2a
@@ -197,7 +205,7 @@ def work(job: str, source: str, batch: list[Task] | bytes) -> Outcome:
         "start Python again; on a cluster, install the same code on all workers",
     )
 
-# %% ../../nbs/run/11_runner.ipynb #c084c9d3
+# %% ../../nbs/run/11_runner.ipynb #67334752
 def _follow_parent(pid: int) -> None:
     parent = psutil.Process(pid)
 
@@ -213,8 +221,9 @@ def _follow_parent(pid: int) -> None:
 def _processes(workers: int, idle_seconds: float | None = None) -> Any:
     from loky import ProcessPoolExecutor
 
+    same_order = {"PYTHONHASHSEED": "0"}  # of a set of strings, in every worker
     return ProcessPoolExecutor(
-        workers, timeout=idle_seconds, initializer=_follow_parent, initargs=(os.getpid(),)
+        workers, timeout=idle_seconds, initializer=_follow_parent, initargs=(os.getpid(),), env=same_order
     )
 
 

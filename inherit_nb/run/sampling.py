@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NEXT_DOOR', 'Range', 'range_of', 'scale_of', 'unit_points', 'sample', 'numbers_in', 'Neighbourhood', 'around']
 
-# %% ../../nbs/run/03_sampling.ipynb #d067e591
+# %% ../../nbs/run/03_sampling.ipynb #e4667a77
 import json
 import math
 from collections import Counter
@@ -156,7 +156,7 @@ def sample(
     checked = {name: scale_of(base, name, typed) for name, typed in {**ranges, **more_ranges}.items()}
     return _design(base, checked, unit_points(n, len(checked), method, seed))
 
-# %% ../../nbs/run/03_sampling.ipynb #7568a79c
+# %% ../../nbs/run/03_sampling.ipynb #4ddf074e
 NEXT_DOOR = " @ "  # in a label, between the condition and what was moved
 
 
@@ -189,7 +189,7 @@ def _places(design: Design, name: str) -> list[list[str]]:
     "For each side, the dotted names that move when `name` does."
     sides = [_nested(condition) for condition in design.values()]
     if "." in name or name == "sweeps":  # the length of a warm-up is a setting of its own
-        return [[name] for _ in sides]
+        return [[] if side[""].why_idle(name) else [name] for side in sides]
     apart = {
         start for side in sides for start in side if getattr(side[start], name) != getattr(side[""], name)
     }

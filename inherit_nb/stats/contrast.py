@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['side', 'was_made', 'left_out', 'model_behind', 'comparable_sides', 'contrast', 'interaction']
 
-# %% ../../nbs/stats/03_contrast.ipynb #9cddd756
+# %% ../../nbs/stats/03_contrast.ipynb #e30595da
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -61,27 +61,30 @@ def left_out(values: xr.DataArray) -> str:
         return ""
     return f"{missing:,} of {int(made.sum()):,} runs left out: {values.attrs.get('missing', 'they have no value')}"
 
-# %% ../../nbs/stats/03_contrast.ipynb #eac0f636
+# %% ../../nbs/stats/03_contrast.ipynb #c5829efe
 def _require_alike(sides: list[xr.DataArray]) -> None:
     def distinct(name: str) -> np.ndarray:
         return np.unique([value for runs in sides if name in runs.coords for value in runs[name].values.flat])
 
-    for cap in {"cap", sides[0].attrs.get("censored_at", "cap")}:
+    model = model_behind(sides[0])
+    for cap in {"cap", sides[0].attrs.get("censored_at", "cap")}.difference(
+        getattr(model, "model_fields", ())
+    ):
         if len({tuple(np.sort(runs[cap].values, None)) for runs in sides if cap in runs.coords}) > 1:
             lengths = " and ".join(f"{length:,.0f}" for length in distinct(cap))
             raise InputError(
                 f"the sides ran for different times ({lengths}); give endpoints a common horizon"
             )
     if len(distinct("measured_by")) > 1:
-        raise InputError("the sides were measured with different options; call endpoints once, on one cube")
-    if (
-        "spec" not in sides[0].coords or "time" in sides[0].coords
-    ):  # one sample is the same however it is seen
-        return
-    is_total = "measured_by" not in sides[0].coords and "run" in sides[0].dims and _is_single_number(sides[0])
-    for name in getattr(model_behind(sides[0]), "observed_by", ()):
+        raise InputError(
+            "the sides were measured with different options or samples; call endpoints once, on one cube"
+        )
+    declared = getattr(model, "variables", {}).get(sides[0].name)
+    if declared and "measured_by" not in sides[0].coords and set(declared.dims) <= set(sides[0].coords):
+        return  # a total, or one sample of the model's own state, is the same however it is seen
+    for name in getattr(model, "observed_by", ()):
         seen = {frozenset(str(spec.get(name)) for spec in specs(runs)) for runs in sides}
-        if len(seen) > 1 and not is_total and name not in sides[0].attrs.get("same_under", "").split():
+        if len(seen) > 1 and name not in sides[0].attrs.get("same_under", "").split():
             raise InputError(
                 f"the sides differ in {name}, which changes how this is measured; give both the same"
             )
@@ -91,11 +94,6 @@ def model_behind(values: xr.DataArray) -> Any:
     "The model that made some values, if it is at hand."
     with suppress(InputError, KeyError):
         return resolve(values.coords["spec"].attrs["model"])
-
-
-def _is_single_number(values: xr.DataArray) -> bool:
-    declared = getattr(model_behind(values), "variables", {}).get(values.name)
-    return declared is not None and not declared.dims
 
 # %% ../../nbs/stats/03_contrast.ipynb #5b9a9cc9
 def _compared(

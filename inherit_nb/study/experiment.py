@@ -5,13 +5,12 @@
 # %% auto #0
 __all__ = ['Experiment', 'Execution', 'Pending']
 
-# %% ../../nbs/study/01_experiment.ipynb #ccf5fa7c
+# %% ../../nbs/study/01_experiment.ipynb #bd86e17f
 import itertools
 import json
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from copy import deepcopy
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,7 +64,7 @@ from inherit_nb.study.output import (
 )
 from .parameters import as_cell
 
-# %% ../../nbs/study/01_experiment.ipynb #df337543
+# %% ../../nbs/study/01_experiment.ipynb #96959aa5
 class Experiment:
     """One execution of an experiment notebook: its parameters, runs, figures and tables.
 
@@ -112,7 +111,7 @@ class Experiment:
     def _read(self, earlier: Inputs | None) -> None:
         self.inputs = read_inputs(self._namespace, running_notebook(self.name), earlier)
         self.parameters, self.flags = self.inputs.parameters, self.inputs.flags
-        self._namespace.update(deepcopy(self.parameters))
+        self._namespace.update(self.inputs.handed)
 
     def _follow_edits(self) -> None:
         "In JupyterLab, take up any parameters that have been set since we last looked."

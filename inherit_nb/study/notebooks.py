@@ -7,7 +7,7 @@ __all__ = ['SHIPPED', 'COMMAND', 'SESSION', 'experiments', 'batches', 'find', 'e
            'parameters_of', 'question', 'program', 'command_lines', 'require_exported', 'by_command', 'tell_command',
            'running_notebook', 'Inputs', 'set_since', 'read_inputs', 'nearby', 'note', 'show_foot']
 
-# %% ../../nbs/study/03_notebooks.ipynb #44b96288
+# %% ../../nbs/study/03_notebooks.ipynb #d15673bc
 import ast
 import html
 import json
@@ -228,7 +228,7 @@ def _recorded(cube: xr.Dataset, known: Mapping[str, Parameter]) -> dict[str, Any
         recorded["first_seed"] = int(cube.seed.min())
     return {name: value for name, value in recorded.items() if name in known and name not in FLAGS}
 
-# %% ../../nbs/study/03_notebooks.ipynb #a3039a2c
+# %% ../../nbs/study/03_notebooks.ipynb #132ba923
 @dataclass
 class Inputs:
     "What one execution of a notebook was given."
@@ -240,6 +240,7 @@ class Inputs:
     saved: xr.Dataset | None  # the runs to analyse, if `cube` names some
     as_set: dict[str, Any]  # every value, before the cube supplied any
     seen: int  # the number of cells that had been executed
+    handed: dict[str, Any]  # the notebook's own copies of the parameters
 
     def changed(self) -> dict[str, Any]:
         "The parameters that are not at their defaults."
@@ -247,12 +248,12 @@ class Inputs:
 
 
 def set_since(namespace: Mapping[str, Any], earlier: Inputs) -> set[str]:
-    "The parameters that cells have set since `earlier` was read."
-    return {
-        name for i, cell in _setting_cells(namespace).items() if i >= earlier.seen for name in _names(cell)
-    }
+    "The parameters that cells have set, or changed in place, since `earlier` was read."
+    later = [cell for i, cell in _setting_cells(namespace).items() if i >= earlier.seen]
+    held = [name for name, value in earlier.handed.items() if namespace.get(name) is value]
+    return {name for name in held if namespace[name] != earlier.parameters[name]}.union(*map(_names, later))
 
-# %% ../../nbs/study/03_notebooks.ipynb #08464419
+# %% ../../nbs/study/03_notebooks.ipynb #8095370a
 def read_inputs(
     namespace: Mapping[str, Any], file: Path | None = None, earlier: Inputs | None = None
 ) -> Inputs:
@@ -280,7 +281,7 @@ def read_inputs(
             if values[name] != recorded[name]:
                 raise InputError(f"{name}: the cube was made with {recorded[name]}, not {values[name]}")
         values |= converted({name: recorded[name] for name in recorded if name not in given}, known)
-    return Inputs(known, given, values, flags, saved, as_set, len(namespace["In"]))
+    return Inputs(known, given, values, flags, saved, as_set, len(namespace["In"]), deepcopy(values))
 
 # %% ../../nbs/study/03_notebooks.ipynb #44f6b086
 def nearby(path: Path) -> str:

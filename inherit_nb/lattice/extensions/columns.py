@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['TRAITS', 'HERITABLE', 'TYPE_FIELDS', 'COLUMNS', 'N_CARRIED', 'POSITION', 'BORN', 'FOUNDER', 'TYPE', 'N_COLUMNS',
            'Individual', 'FOUNDING_TYPES', 'INTRODUCTIONS', 'TRAIT_DRAWS', 'SWITCHES', 'GRAPH', 'LESSON_DRAWS',
-           'LATER_TRAIT_DRAWS', 'ENVIRONMENT', 'GARDEN', 'Streams', 'Column', 'new_individuals', 'individual_at',
-           'child_value', 'columns_in_use', 'Extras']
+           'LATER_TRAIT_DRAWS', 'ENVIRONMENT', 'GARDEN', 'Streams', 'Column', 'new_individuals', 'child_value',
+           'columns_in_use', 'Extras']
 
-# %% ../../../nbs/lattice/extensions/01_columns.ipynb #ebc2d1ce
+# %% ../../../nbs/lattice/extensions/01_columns.ipynb #cafcc49d
 import math
 from collections import namedtuple
 from collections.abc import Callable
@@ -18,7 +18,6 @@ import numpy as np
 from numpy.random import Generator
 
 from ...core.kernel import inlined
-from ..fast.layout import as_tuple
 
 # %% ../../../nbs/lattice/extensions/01_columns.ipynb #7d5c695a
 TRAITS = {  # and whether the trait is kept between 0 and 1
@@ -58,7 +57,7 @@ COLUMNS |= {name: Column(math.nan, "parent") for name in HERITABLE}
 POSITION = {name: i for i, name in enumerate(COLUMNS)}
 BORN, FOUNDER, TYPE, N_COLUMNS = POSITION["born"], POSITION["founder"], POSITION["type"], len(COLUMNS)
 
-# %% ../../../nbs/lattice/extensions/01_columns.ipynb #9565ff34
+# %% ../../../nbs/lattice/extensions/01_columns.ipynb #80828d79
 Individual = namedtuple("Individual", [*list(COLUMNS)[:N_CARRIED], "age"])  # type: ignore[misc]
 _FROM_PARENT = np.array([column.child == "parent" for column in COLUMNS.values()])
 _FROM_SWEEP = np.array([column.child == "sweep" for column in COLUMNS.values()])
@@ -68,12 +67,6 @@ _FRESH = np.array([0.0 if isinstance(column.child, str) else column.child for co
 def new_individuals(sites: int) -> np.ndarray:
     "A founder's columns for every site."
     return np.tile(np.array([column.first for column in COLUMNS.values()], float), (sites, 1))
-
-
-@inlined
-def individual_at(individuals: np.ndarray, site: int, t: int) -> Any:
-    "The individual on a site, in sweep `t`."
-    return Individual(*as_tuple(individuals[site], N_CARRIED) + (t - individuals[site, BORN],))
 
 
 @inlined

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CONTEST_ENDPOINTS', 'holds_from', 'ever_lived', 'type_endpoints', 'trait_endpoint', 'all_endpoints']
 
-# %% ../../../nbs/lattice/extensions/05_contests.ipynb #b3896cb5
+# %% ../../../nbs/lattice/extensions/05_contests.ipynb #7d06e402
 import json
 from functools import lru_cache
 from typing import Any
@@ -120,13 +120,18 @@ def type_endpoints(cube: xr.Dataset, cap: xr.Variable) -> dict[str, xr.Variable]
     }
     return {n: _described(n, v, lived if n == "final_share" else competed, **about) for n, v in found.items()}
 
-# %% ../../../nbs/lattice/extensions/05_contests.ipynb #ea09079d
+# %% ../../../nbs/lattice/extensions/05_contests.ipynb #d14ad088
 def trait_endpoint(cube: xr.Dataset, trait: str, cap: xr.Variable) -> xr.Variable:
     "The mean of a trait at the sweep `cap`."
     spec, time = (cube.variables[name].to_base_variable() for name in ("spec", "time"))
     final = cube.variables[f"mean_{trait}"].where(time == cap).sum("time", min_count=1)
+    reasons = {"the population died out": True}
+    reasons["the runs have a stop"] = any(map(_stop, spec.values.flat))
+    reasons[f"{trait} is not in evolve"] = any(
+        trait not in _fields(one).get("evolve", ()) for one in spec.values.flat
+    )
     about = {
-        "unavailable": f"final_{trait} needs {trait} in evolve, no stop, and a population that survives",
+        "unavailable": ", or ".join(reason for reason, may_apply in reasons.items() if may_apply),
         "missing": "the population died out",
         "same_under": "stop sample_every",
     }

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REPLACED', 'start_faults', 'Fields', 'earlier_run', 'carry_over']
 
-# %% ../../../nbs/lattice/extensions/09_starts.ipynb #148303f8
+# %% ../../../nbs/lattice/extensions/09_starts.ipynb #b9736355
 import threading
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal, Self
@@ -54,7 +54,7 @@ def start_faults(p: Any) -> Iterator[str]:
     if p.types and not p.start_shares and (missing := sorted(earlier.types.keys() - p.types.keys())):
         yield f"types: {missing[0]} of start_from is missing; add it, or deal new types with start_shares"
 
-# %% ../../../nbs/lattice/extensions/09_starts.ipynb #bde93ffb
+# %% ../../../nbs/lattice/extensions/09_starts.ipynb #752adcba
 _value = validator_of(Annotated[float, Field(ge=-1e6, le=1e6)])
 
 
@@ -87,6 +87,8 @@ class Fields(WithYoking):
         return self
 
     def why_idle(self, name: str) -> str:
+        if self.start_from is not None and name.startswith("start_from."):
+            return self.start_from.why_idle(name.removeprefix("start_from."))
         is_replaced = self.start_from is not None and name in REPLACED[self.start_with]
         return "start_from replaces it" if is_replaced else super().why_idle(name)
 

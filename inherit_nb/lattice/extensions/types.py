@@ -6,7 +6,8 @@
 __all__ = ['MOST_TYPES', 'Types', 'StartShares', 'Introduce', 'Evolve', 'drawn_types', 'reflect', 'mutate_traits', 'pass_on',
            'share_after_cost', 'checked_types', 'type_faults', 'TypeFields', 'WithTypes']
 
-# %% ../../../nbs/lattice/extensions/04_types.ipynb #ea149543
+# %% ../../../nbs/lattice/extensions/04_types.ipynb #3f228cf0
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from math import fsum
 from numbers import Integral
@@ -247,7 +248,7 @@ class TypeFields(WithChanges):
             raise InputError("\n".join(found))
         return self
 
-# %% ../../../nbs/lattice/extensions/04_types.ipynb #2a26c47a
+# %% ../../../nbs/lattice/extensions/04_types.ipynb #84f75fd4
 class WithTypes(TypeFields):
     "Types and traits, with what a job needs of them and what a run reports."
 
@@ -272,8 +273,9 @@ class WithTypes(TypeFields):
         }
 
     def why_idle(self, name: str) -> str:
-        if self.types and all(name in own for own in self.types.values()):
-            return f"every type sets it for itself; vary types.{next(iter(self.types))}.{name} instead"
+        field = re.sub(r"^(changes\.\d+|switching\.fields|environment)\.", "", name).partition(".")[0]
+        if self.types and all(field in own for own in self.types.values()):
+            return f"every type sets it for itself; vary types.{next(iter(self.types))}.{field} instead"
         return super().why_idle(name)
 
     def declared_variables(self) -> dict[str, Variable]:
