@@ -9,7 +9,7 @@ __all__ = ['BIRTH', 'CHANCE_DEATH', 'STARVATION', 'CONVERSION', 'MOVE', 'EVENT',
            'mean_energy', 'diversity', 'action_share', 'early_reward', 'Measure', 'chosen_measure', 'measure_of',
            'table_by_action', 'checked_record', 'has_established', 'WithRecords', 'Recorder', 'with_built_in_measures']
 
-# %% ../../../nbs/lattice/extensions/06_records.ipynb #ceac4b5b
+# %% ../../../nbs/lattice/extensions/06_records.ipynb #53c46f0b
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -345,7 +345,7 @@ class WithRecords(WithTypes):
             found[name] = Variable(("time", *per), units, description)
         return found
 
-# %% ../../../nbs/lattice/extensions/06_records.ipynb #2e8f4e87
+# %% ../../../nbs/lattice/extensions/06_records.ipynb #5b1727f9
 class Recorder(Observer):
     "Fills `measured` with a row for each sample."
 
@@ -358,22 +358,23 @@ class Recorder(Observer):
         self.tallied: Any = 0  # the engine's tallies at the last sample
 
     def at_sample(self, run: Any) -> None:
-        condition, alive, found = run.condition, run.world.energy > 0, {}
+        condition, alive, sample = run.condition, run.world.energy > 0, run.t // run.condition.sample_every
         if condition.types:
             members = np.bincount(run.column("type")[alive].astype(int), minlength=len(condition.types))
-            found["type_share"] = members / members.sum()
+            self.measured["type_share"][sample] = members / members.sum()
         for trait in condition.evolve:
             values = run.column(trait)[alive]
-            found[f"mean_{trait}"], found[f"sd_{trait}"] = values.mean(), values.std()
+            self.measured[f"mean_{trait}"][sample] = values.mean()
+            self.measured[f"sd_{trait}"][sample] = values.std()
         if condition.record:
             world, self.tallied = View(run, run.extra.tallies - self.tallied), run.extra.tallies.copy()
-            found |= {name: measure_of(entry).function(world) for name, entry in condition.record.items()}
-        for name, value in found.items():
+        for name, entry in condition.record.items():
+            value = measure_of(entry).function(world)
             shape, array = self.measured[name].shape[1:], np.ma.asanyarray(value)
             if array.shape != shape or array.dtype.kind not in "biuf":
                 wanted = f"an array of the shape {shape}" if shape else "one number"
                 raise RunError(f"record: {name} must return {wanted} (got {value!r:.80} at sweep {run.t})")
-            self.measured[name][run.t // condition.sample_every] = array.astype(float).filled(np.nan)
+            self.measured[name][sample] = array.astype(float).filled(np.nan)
 
 # %% ../../../nbs/lattice/extensions/06_records.ipynb #a3555510
 def with_built_in_measures(record: Mapping[str, Any]) -> dict[str, Any]:
