@@ -85,6 +85,11 @@ def test_narrow_tables_and_loose_headers(text, clean, tmp_path):
     assert read(tmp_path, text) == read(tmp_path, clean)
 
 
+def test_a_type_keeps_a_name_that_resembles_a_field(tmp_path):
+    (one,) = read(tmp_path, "start_shares.Mutation\n0.25", Lattice(types={"a": {}, "Mutation": {}})).values()
+    assert one.start_shares["Mutation"] == 0.25
+
+
 def test_what_is_not_a_table(tmp_path):
     with pytest.raises(InputError, match="not UTF-8"):
         read(tmp_path, PLAIN, encoding="utf-16")

@@ -120,6 +120,12 @@ def test_endpoints_of_a_thinned_cube_are_not_compared_with_those_of_a_whole_one(
         contrast(xr.concat([thin.sel(condition=["a"]), whole.sel(condition=["b"])], "condition"), "a", "b")
 
 
+def test_the_state_at_one_sample_is_compared_however_it_was_sampled():
+    base = Lattice(size=6, sweeps=400, record="mean_age", **TWINS)
+    at_400 = cube_of(3, a=base, b=base.replace(sample_every=20)).sel(time=400, type="a")
+    assert [contrast(at_400[name], "a", "b").estimate for name in ("mean_age", "type_share")] == [0, 0]
+
+
 def test_verify_is_false_if_it_skipped_a_condition():
     def reverse(step, rng):
         step *= -1.0

@@ -342,6 +342,9 @@ def test_a_parameter_that_is_changed_in_place_is_no_default(monkeypatch, capsys)
     folder = lab.run("quotas.remove(4)", "design", "finish")
     assert files("reports/demo") == before and load(folder / "cube.nc").sizes["condition"] == 1
     assert "-p quotas" in capsys.readouterr().out
+    lab.edit("'demo', globals())", "'demo', globals())\nquotas.append(6)")
+    lab.save()
+    assert lab.run().name == "demo"  # the notebook's own code is no edit of a parameter
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 "Users' code is isolated, copied and checked, and is never stored unless it repeats."
 
 import json
+import random
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -21,12 +22,14 @@ from inherit_nb import (
     contrast,
     endpoints,
     grid,
+    merge,
     simulate,
     verify,
 )
 from inherit_nb.core.freezing import content_digest
 from inherit_nb.run.building import as_meant
 from inherit_nb.run.store import Store, key_of
+from inherit_nb.study.output import same_numbers
 
 ONE_NUMBER = {"x": Variable((), "1", "a number")}
 
@@ -64,15 +67,15 @@ def test_a_run_that_does_not_repeat_is_refused_and_not_stored(tmp_path):
         assert store.counts() == []
 
 
-def test_a_rare_event_from_an_unseeded_global_generator_is_refused():
+def test_a_global_draw_that_the_repeat_misses_still_follows_from_the_seed():
     class Rare(Condition):
         variables = ONE_NUMBER
 
         def run(self, seed):
-            return {"x": np.random.random() < 1e-9}
+            return {"x": np.random.random() + random.random() if seed else 0 * np.random.random()}
 
-    with pytest.raises(RunError, match="a global generator gave other numbers"):
-        xs({"a": Rare()}, 2, workers=1)
+    first, again = (xs({"a": Rare()}, 4, workers=1) for _ in range(2))
+    assert first.equals(again) and len(np.unique(first)) == 4
 
 
 def test_every_worker_hashes_text_alike():
@@ -215,9 +218,28 @@ def test_a_field_called_cap_is_no_length_of_a_run():
     assert contrast(ends.x, "cap=3", "cap=1").estimate == 2
 
 
+class Stepped(Condition):
+    variables = {"x": Variable(("time",), "1", "a curve")}
+    dimensions = {"time": Variable(("time",), "s", "time")}
+    thread_safe = True
+
+    def axes(self):
+        return {"time": np.arange(7) * 0.1}
+
+    def run(self, seed):
+        return {"x": seed + np.arange(7)}
+
+
+def test_a_cube_whose_axis_was_stored_unrounded_takes_more_seeds():
+    first, more = (simulate({"a": Stepped()}, [seed], progress=False) for seed in (0, 1))
+    unrounded = first.assign_coords(time=first.time.copy(data=np.arange(7) * 0.1))
+    assert merge([unrounded, more]).x.count() == 14 and same_numbers(unrounded, first)
+
+
 def test_axes_in_single_precision_line_up():
     coarse, fine = (as_meant(np.arange(n, dtype=np.float32) * np.float32(30 / n)) for n in (300, 3000))
     assert np.isin(coarse, fine).all()
+    assert as_meant(np.array([2**20, 2**21], np.float32)).tolist() == [2**20, 2**21]
 
 
 def test_a_field_may_not_be_named_like_a_variable():

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['VARIABLES', 'DIMENSIONS', 'result', 'Lattice']
 
-# %% ../../nbs/lattice/12_model.ipynb #40ee4dff
+# %% ../../nbs/lattice/12_model.ipynb #f03ad9c0
 import math
 from collections.abc import Sequence
 from functools import cache
@@ -20,7 +20,7 @@ from .ecology import ACTIONS
 from .endpoints import ABOUT
 from .extensions.columns import HERITABLE
 from .extensions.contests import CONTEST_ENDPOINTS, all_endpoints
-from .extensions.records import PARTS, with_built_in_measures
+from .extensions.records import COUNTED, PARTS, chosen_measure, with_built_in_measures
 from .extensions.starts import Fields
 from .extensions.yoking import BYTES_PER_UPDATE, likely_updates
 from .fast.constants import table_of_stages
@@ -104,7 +104,7 @@ def _points(condition: Any) -> dict[str, Sequence[Any]]:
     used = {dim for variable in Fields.declared_variables(condition).values() for dim in variable.dims}
     return {dim: points[dim] for dim in points if dim in used}
 
-# %% ../../nbs/lattice/12_model.ipynb #0841a423
+# %% ../../nbs/lattice/12_model.ipynb #1a3189e9
 class Lattice(Fields):
     """Learning individuals on a torus, who may pass on what they learned.
 
@@ -156,6 +156,12 @@ class Lattice(Fields):
         while spec and spec.get("start_seed") is None:
             spec = spec.get("start_from") or {}
         return "it describes one starting population alone" if spec else ""
+
+    @staticmethod
+    def since_last_sample(spec: dict[str, Any]) -> list[str]:
+        "The variables of this spec that sum up the time between two samples."
+        record = with_built_in_measures(spec.get("record", {}))
+        return [name for name, entry in record.items() if chosen_measure(entry) in COUNTED]
 
     @staticmethod
     def without_own_functions(spec: dict[str, Any]) -> dict[str, Any]:

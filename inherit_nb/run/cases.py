@@ -6,7 +6,7 @@
 __all__ = ['THOUSANDS', 'BLANK', 'LABELS', 'read_yaml', 'Sheet', 'is_blank', 'read_sheet', 'sheet_of', 'value_in', 'columns_of',
            'cases']
 
-# %% ../../nbs/run/04_cases.ipynb #d9881f4c
+# %% ../../nbs/run/04_cases.ipynb #9cbeffd0
 import csv
 import json
 import re
@@ -232,7 +232,7 @@ def value_in(cell: Any, base: Condition, name: str, semicolons: bool = False) ->
         return int(value)
     return float(value) if type(value) is int and kinds_of(base, name) == {float} else value
 
-# %% ../../nbs/run/04_cases.ipynb #09c7f42c
+# %% ../../nbs/run/04_cases.ipynb #9284589d
 LABELS = "the label"  # stands for the column of labels, and cannot be a field's name
 
 
@@ -247,7 +247,11 @@ def _name_in(base: Condition, header: str) -> str:
     require_fields(base, [first])
     name, spec = first, base.model_dump(mode="json", warnings=False, fallback=repr) if rest else {}
     for word in rest:
-        known = [*parts_of(value_at(spec, name)), *fields]
+        known = [
+            *parts_of(value_at(spec, name)),
+            *(key for one in spec.values() for key in parts_of(one)),
+            *fields,
+        ]
         name += "." + (
             word if word in known else next((one for one in known if one.lower() == word.lower()), word)
         )

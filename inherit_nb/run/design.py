@@ -6,7 +6,7 @@
 __all__ = ['MAX_CONDITIONS', 'MAX_RUNS', 'Design', 'label_of', 'labels_of', 'Level', 'listed_values', 'levels_of', 'require_base',
            'grid', 'checked_design', 'checked_seeds', 'require_useful']
 
-# %% ../../nbs/run/01_design.ipynb #6248c850
+# %% ../../nbs/run/01_design.ipynb #fd92d1a7
 import itertools
 import json
 import math
@@ -275,18 +275,21 @@ def checked_seeds(seeds: Any, conditions: int) -> list[int]:
         raise InputError("seeds: expected at least one, and none repeated")
     return [int(seed) for seed in listed]
 
-# %% ../../nbs/run/01_design.ipynb #2af7038c
+# %% ../../nbs/run/01_design.ipynb #7c54ca31
 def require_useful(design: Design) -> None:
     "Refuse a design whose runs could not answer the question that it seems to ask."
     first, *others = design.values()
     varied = {name for name, value in first if any(getattr(other, name) != value for other in others)}
-    idle_under: dict[str, dict[str, Any]] = {}  # the idle values that came first with all the other values
-    for condition in design.values():
+    first_with: dict[str, Any] = {}  # for all the other values, the first label and its idle values
+    for label, condition in design.items():
         condition.require_useful()
         parts: dict[str, Any] = {}
         for field, value in condition.model_dump(mode="json", include=varied, fallback=repr).items():
             parts |= leaves(field, value) or {field: value}
         idle = {name: parts.pop(name) for name in list(parts) if condition.why_idle(name)}
-        for name, value in idle_under.setdefault(repr(parts), idle).items() if idle else ():
+        twin, theirs = first_with.setdefault(repr(parts), (label, idle)) if idle else ("", {})
+        for name, value in theirs.items():
             if idle.get(name, value) != value:
-                raise InputError(f"varying {name} would change nothing: {condition.why_idle(name)}")
+                raise InputError(
+                    f"varying {name} would change nothing from {twin!r} to {label!r}: {condition.why_idle(name)}"
+                )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['merge', 'side_by_side']
 
-# %% ../../nbs/run/14_merge.ipynb #949c6536
+# %% ../../nbs/run/14_merge.ipynb #d6c6cae9
 import json
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -16,7 +16,7 @@ import xarray as xr
 
 from ..core.errors import InputError
 from ..core.source import is_saved
-from .building import Runs, as_meant, is_missing, without_padding_marks
+from .building import Runs, as_meant, is_missing, with_axes_as_meant, without_padding_marks
 from .files import same_value
 from .functions import functions_in, other_fields, restored
 from .simulate import Progress
@@ -75,12 +75,12 @@ def _agreed_specs(parts: list[Runs], supplied: dict[str, Any]) -> dict[str, str]
                 raise InputError(f"{clash}: it was made with different functions")
     return {label: parts[i].cube.spec.values[column] for label, (i, column, _) in seen.items()}
 
-# %% ../../nbs/run/14_merge.ipynb #26ea413f
+# %% ../../nbs/run/14_merge.ipynb #e7236dd6
 def _require_same_extent(parts: list[Runs]) -> None:
     axes: dict[tuple[str, str], dict[bytes, tuple[int, np.ndarray]]] = {}  # those that a label has, each once
     for j, part in enumerate(parts):
         for dim in {dim for name in part.arrays for dim in part.variables[name].dims}:
-            points = np.atleast_1d(part.cube.variables[dim].values)
+            points = as_meant(np.atleast_1d(part.cube.variables[dim].values))
             key = repr(points.tolist()).encode()
             for label in part.labels:
                 axes.setdefault((label, dim), {}).setdefault(key, (j, points))
@@ -88,7 +88,7 @@ def _require_same_extent(parts: list[Runs]) -> None:
         for name, values in part.arrays.items():
             for axis, dim in enumerate(part.variables[name].dims, start=1):
                 others = tuple(k for k in range(values.ndim - 1) if k != axis)
-                points = np.atleast_1d(part.cube.variables[dim].values)
+                points = as_meant(np.atleast_1d(part.cube.variables[dim].values))
                 for label, used in zip(part.labels, np.asarray(~is_missing(values).all(axis=others)).T):
                     for j, theirs in axes[label, dim].values():
                         if len(axes[label, dim]) > 1 and not np.isin(points[used], theirs).all():
@@ -115,7 +115,7 @@ def _require_replays(parts: list[Runs], progress: Progress, supplied: dict[str, 
             if not answer:
                 raise InputError(f"cube {number} was made by other code, which gave other results. {answer}")
 
-# %% ../../nbs/run/14_merge.ipynb #20e976c7
+# %% ../../nbs/run/14_merge.ipynb #1f1e7408
 def _rows_by_seed(parts: list[Runs]) -> tuple[xr.Variable, dict[str, pd.Series]]:
     "The merged coordinate `seed`, and for each label the value of `run` that each of its seeds gets."
     seeds: dict[str, set[int]] = {}
@@ -139,13 +139,7 @@ def _pieces(part: Runs, rows: dict[str, pd.Series]) -> list[xr.Dataset]:
         together.setdefault((tuple(old), tuple(new)), []).append(column)
     rebuilt = ["seed", "spec", "spec_hash", "source", *field_coordinates(part.cube)]
     bare = part.cube.drop_vars(rebuilt).assign_coords(condition=np.array(part.labels, object))
-    bare = bare.assign_coords(
-        {
-            d: bare.variables[d].copy(data=as_meant(i.to_numpy()))
-            for d, i in bare.indexes.items()
-            if i.dtype.kind == "f"
-        }
-    )
+    bare = with_axes_as_meant(bare)
     return [
         bare.isel(run=np.array(old, int), condition=columns).assign_coords(run=np.array(new, int))
         for (old, new), columns in together.items()

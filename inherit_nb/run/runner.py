@@ -6,7 +6,7 @@
 __all__ = ['abandoned', 'Finished', 'Task', 'Outcome', 'is_trusted', 'may_share_process', 'work', 'local_executor', 'Batches',
            'Reporting', 'dispatch']
 
-# %% ../../nbs/run/11_runner.ipynb #b7536af1
+# %% ../../nbs/run/11_runner.ipynb #d96f2907
 import itertools
 import multiprocessing
 import os
@@ -105,7 +105,7 @@ def _as_declared(
         raise ValueError(f"run returned {undeclared[0]!r}, which would be lost; declare it in `variables`")
     return arrays
 
-# %% ../../nbs/run/11_runner.ipynb #edad81fc
+# %% ../../nbs/run/11_runner.ipynb #15ba73d2
 def is_trusted(condition: Condition) -> bool:
     "Whether a condition runs only this package's code."
     return is_ours(type(condition)) and not own_functions(condition)
@@ -127,27 +127,23 @@ def _global_draws() -> Any:
 def _checked_run(job: str, task: Task, *declared: Any) -> Result:
     "One run of code that is not ours."
 
-    def run() -> Result:
-        return _as_declared(deepcopy(task.condition).run(task.seed), task.condition, *declared)
+    def run(attempt: int) -> tuple[Result, bool]:
+        if hasattr(_thread, "alone"):
+            np.random.seed([attempt, *divmod(task.seed, 2**32)])
+            random.seed(f"{attempt} {task.seed}")
+        before = _global_draws()
+        result = _as_declared(deepcopy(task.condition).run(task.seed), task.condition, *declared)
+        return result, _global_draws() != before
 
-    before, result = _global_draws(), run()
-    after = _global_draws()
-    is_suspect = job not in _repeated and after != before
-    if task.condition.reproducible and (task.repeat or is_suspect):
-        _repeated.update([job] if is_suspect else [])
-        again = run()
-        faults = [
-            f"{name} came out differently"
-            for name, value in again.items()
-            if not np.array_equal(value, result[name], equal_nan=value.dtype.kind == "f")
-        ]
-        if hasattr(_thread, "alone") and _global_draws() != after:  # a rare event would agree by luck
-            faults.append("a global generator gave other numbers")
-        if faults:
-            raise ValueError(
-                f"{faults[0]} when the run was repeated. Draw random numbers only from the seed "
-                "or from `rng` (give SciPy and pandas a random_state), and keep nothing from one run to the next"
-            )
+    result, drew_globally = run(1)
+    if task.condition.reproducible and (task.repeat or (drew_globally and job not in _repeated)):
+        _repeated.update([job] if drew_globally else [])
+        for name, again in run(2)[0].items():
+            if not np.array_equal(again, result[name], equal_nan=again.dtype.kind == "f"):
+                raise ValueError(
+                    f"{name} came out differently when the run was repeated. Draw random numbers only from the seed "
+                    "or from `rng` (give SciPy and pandas a random_state), and keep nothing from one run to the next"
+                )
     return result
 
 # %% ../../nbs/run/11_runner.ipynb #24ce9c2a

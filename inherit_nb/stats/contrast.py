@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['side', 'was_made', 'left_out', 'model_behind', 'comparable_sides', 'contrast', 'interaction']
 
-# %% ../../nbs/stats/03_contrast.ipynb #e30595da
+# %% ../../nbs/stats/03_contrast.ipynb #b77d8820
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -61,7 +61,7 @@ def left_out(values: xr.DataArray) -> str:
         return ""
     return f"{missing:,} of {int(made.sum()):,} runs left out: {values.attrs.get('missing', 'they have no value')}"
 
-# %% ../../nbs/stats/03_contrast.ipynb #c5829efe
+# %% ../../nbs/stats/03_contrast.ipynb #ddd32009
 def _require_alike(sides: list[xr.DataArray]) -> None:
     def distinct(name: str) -> np.ndarray:
         return np.unique([value for runs in sides if name in runs.coords for value in runs[name].values.flat])
@@ -79,15 +79,23 @@ def _require_alike(sides: list[xr.DataArray]) -> None:
         raise InputError(
             "the sides were measured with different options or samples; call endpoints once, on one cube"
         )
-    declared = getattr(model, "variables", {}).get(sides[0].name)
-    if declared and "measured_by" not in sides[0].coords and set(declared.dims) <= set(sides[0].coords):
-        return  # a total, or one sample of the model's own state, is the same however it is seen
+    if model is None or _is_seen_alike(sides[0], model):
+        return
     for name in getattr(model, "observed_by", ()):
         seen = {frozenset(str(spec.get(name)) for spec in specs(runs)) for runs in sides}
         if len(seen) > 1 and name not in sides[0].attrs.get("same_under", "").split():
             raise InputError(
                 f"the sides differ in {name}, which changes how this is measured; give both the same"
             )
+
+
+def _is_seen_alike(values: xr.DataArray, model: Any) -> bool:
+    "Whether these are a run's totals or its state at one sample, which are the same however it is observed."
+    if "time" in values.coords:
+        spanning = getattr(model, "since_last_sample", lambda spec: ())
+        return not any(values.name in spanning(spec) for spec in specs(values))
+    declared = model.variables.get(values.name)
+    return declared is not None and not declared.dims and "measured_by" not in values.coords
 
 
 def model_behind(values: xr.DataArray) -> Any:

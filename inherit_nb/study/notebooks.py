@@ -7,7 +7,7 @@ __all__ = ['SHIPPED', 'COMMAND', 'SESSION', 'experiments', 'batches', 'find', 'e
            'parameters_of', 'question', 'program', 'command_lines', 'require_exported', 'by_command', 'tell_command',
            'running_notebook', 'Inputs', 'set_since', 'read_inputs', 'nearby', 'note', 'show_foot']
 
-# %% ../../nbs/study/03_notebooks.ipynb #d15673bc
+# %% ../../nbs/study/03_notebooks.ipynb #69f005ad
 import ast
 import html
 import json
@@ -228,7 +228,7 @@ def _recorded(cube: xr.Dataset, known: Mapping[str, Parameter]) -> dict[str, Any
         recorded["first_seed"] = int(cube.seed.min())
     return {name: value for name, value in recorded.items() if name in known and name not in FLAGS}
 
-# %% ../../nbs/study/03_notebooks.ipynb #132ba923
+# %% ../../nbs/study/03_notebooks.ipynb #c590b85f
 @dataclass
 class Inputs:
     "What one execution of a notebook was given."
@@ -241,6 +241,7 @@ class Inputs:
     as_set: dict[str, Any]  # every value, before the cube supplied any
     seen: int  # the number of cells that had been executed
     handed: dict[str, Any]  # the notebook's own copies of the parameters
+    file: Path | None  # the notebook's
 
     def changed(self) -> dict[str, Any]:
         "The parameters that are not at their defaults."
@@ -248,12 +249,16 @@ class Inputs:
 
 
 def set_since(namespace: Mapping[str, Any], earlier: Inputs) -> set[str]:
-    "The parameters that cells have set, or changed in place, since `earlier` was read."
+    "The parameters that cells have set since `earlier` was read, or that unsaved cells have changed in place."
     later = [cell for i, cell in _setting_cells(namespace).items() if i >= earlier.seen]
-    held = [name for name, value in earlier.handed.items() if namespace.get(name) is value]
+    saved = {cell["source"].strip() for cell in cells(earlier.file)} if earlier.file else ()
+    unsaved = " ".join(cell for cell in namespace["In"][earlier.seen : -1] if cell.strip() not in saved)
+    held = [
+        name for name, value in earlier.handed.items() if namespace.get(name) is value and name in unsaved
+    ]
     return {name for name in held if namespace[name] != earlier.parameters[name]}.union(*map(_names, later))
 
-# %% ../../nbs/study/03_notebooks.ipynb #8095370a
+# %% ../../nbs/study/03_notebooks.ipynb #0f055711
 def read_inputs(
     namespace: Mapping[str, Any], file: Path | None = None, earlier: Inputs | None = None
 ) -> Inputs:
@@ -281,7 +286,7 @@ def read_inputs(
             if values[name] != recorded[name]:
                 raise InputError(f"{name}: the cube was made with {recorded[name]}, not {values[name]}")
         values |= converted({name: recorded[name] for name in recorded if name not in given}, known)
-    return Inputs(known, given, values, flags, saved, as_set, len(namespace["In"]), deepcopy(values))
+    return Inputs(known, given, values, flags, saved, as_set, len(namespace["In"]), deepcopy(values), file)
 
 # %% ../../nbs/study/03_notebooks.ipynb #44f6b086
 def nearby(path: Path) -> str:

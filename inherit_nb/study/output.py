@@ -8,7 +8,7 @@ __all__ = ['OTHER_NUMBERS', 'RECORD', 'PAGES', 'stamp', 'other_parameters', 'sam
            'safe_name', 'fingerprint', 'seal', 'written', 'Occupied', 'require_writable', 'require_ours', 'folder_lock',
            'write_folder', 'write_results']
 
-# %% ../../nbs/study/05_output.ipynb #734de272
+# %% ../../nbs/study/05_output.ipynb #56d3806b
 import hashlib
 import html
 import io
@@ -31,6 +31,7 @@ from filelock import FileLock
 from pydantic_core import to_jsonable_python
 
 from ..core.errors import InputError
+from ..run.building import with_axes_as_meant
 from ..run.design import Design
 from ..run.files import from_netcdf, load, write_files
 from ..run.verify import require_design
@@ -103,7 +104,7 @@ def planned_difference(
         return "results from other seeds"
     return None
 
-# %% ../../nbs/study/05_output.ipynb #3d87975b
+# %% ../../nbs/study/05_output.ipynb #89415af1
 def same_numbers(theirs: xr.Dataset, ours: xr.Dataset) -> bool:
     "Whether `theirs` has every number of `ours`, for the conditions of `ours`, with runs matched by position."
     theirs = theirs.sel(condition=ours.condition.values)
@@ -114,7 +115,7 @@ def same_numbers(theirs: xr.Dataset, ours: xr.Dataset) -> bool:
     if further and not is_older:
         return False
     bare = [
-        cube.reset_coords(drop=True).assign_coords(run=np.arange(cube.sizes["run"]))
+        with_axes_as_meant(cube).reset_coords(drop=True).assign_coords(run=np.arange(cube.sizes["run"]))
         for cube in (theirs, ours)
     ]
     a, b = xr.align(*bare, join="outer")  # a cube of more conditions may have a longer axis
