@@ -6,7 +6,7 @@
 __all__ = ['Pairs', 'against_directed', 'against_first', 'compare', 'Report', 'in_words', 'listed', 'reading', 'sentence',
            'share', 'who_leads']
 
-# %% ../../nbs/analysis/10_sections.ipynb #35fae10f
+# %% ../../nbs/analysis/10_sections.ipynb #0d3c1877
 from .style import omitted
 from ..stats.effects import effect_of
 
@@ -374,16 +374,17 @@ def _ledger(report: Report, names: tuple[str, ...]) -> None:
             caption += f" For {title_of(name)}: {words}"
     report.experiment.show("ledger", table, caption)
 
-# %% ../../nbs/analysis/10_sections.ipynb #ddec713d
+# %% ../../nbs/analysis/10_sections.ipynb #e3a01cf1
 def _claims(report: Report) -> str:
     table = report.source.claims() if report.source else pd.DataFrame()
     if table.empty:
         say("These parameters do not give the paper's conditions, so its claims are not judged.")
         return ""
+    has_more = getattr(report.source, "more", None) is not None
     report.experiment.show(
         "claims",
         table.set_index(["claim", "verdict"])[["check", "ours", "status"]],
-        f"These verdicts rest on this report's {_seeds(report)}{', unless a note says otherwise' if table.note.any() else ''}. The replication scorecard pools more "
+        f"These verdicts rest on this report's {_seeds(report)}{', unless a note says otherwise' if has_more else ''}. The replication scorecard pools more "
         "seeds, so a claim that is undecided here may be decided there.",
     )
     for note in table.note[table.note != ""].unique():

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['fate_of', 'plot_fates', 'plot_invasibility', 'plot_price']
 
-# %% ../../nbs/analysis/21_selection.ipynb #35c867d5
+# %% ../../nbs/analysis/21_selection.ipynb #183ca132
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy import special
 
@@ -23,7 +24,7 @@ from ..stats.contrast import left_out
 from ..stats.effects import Effect
 from ..stats.selection import last_seen
 
-# %% ../../nbs/analysis/21_selection.ipynb #5baa25b6
+# %% ../../nbs/analysis/21_selection.ipynb #339227c5
 _FATES = {
     "invades": ("+", "#56B4E9"),
     "repelled": ("−", "#E69F00"),
@@ -52,13 +53,13 @@ def plot_fates(
     ax.set_yticks(range(len(rows)), map(literal, rows))
     ax.margins(0)
     if legend:
-        keys = [
+        keys: list[Any] = [
             Patch(fc=colour, ec="0.5", label=f"{sign} {fate}")
             for fate, (sign, colour) in _FATES.items()
             if margin or fate != "neutral"
         ]
         if any(rate.left_out for rate in rates.values()):
-            keys.append(Patch(color="none", label="* runs left out:\nno rare invader"))
+            keys.append(Line2D([], [], color="k", ls="", label="* runs left out:\nno rare invader"))
         ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
