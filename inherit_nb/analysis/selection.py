@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fate_of', 'plot_fates', 'plot_invasibility', 'plot_price']
 
-# %% ../../nbs/analysis/21_selection.ipynb #183ca132
+# %% ../../nbs/analysis/21_selection.ipynb #68d6556f
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,7 +24,7 @@ from ..stats.contrast import left_out
 from ..stats.effects import Effect
 from ..stats.selection import last_seen
 
-# %% ../../nbs/analysis/21_selection.ipynb #339227c5
+# %% ../../nbs/analysis/21_selection.ipynb #e70ae6ee
 _FATES = {
     "invades": ("+", "#56B4E9"),
     "repelled": ("−", "#E69F00"),
@@ -59,7 +59,9 @@ def plot_fates(
             if margin or fate != "neutral"
         ]
         if any(rate.left_out for rate in rates.values()):
-            keys.append(Line2D([], [], color="k", ls="", label="* runs left out:\nno rare invader"))
+            keys.append(
+                Line2D([], [], color="k", ls="", marker=(5, 2, 0), label="runs left out:\nno rare invader")
+            )
         ax.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
