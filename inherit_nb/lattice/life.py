@@ -31,10 +31,11 @@ from inherit_nb.lattice.extensions.columns import (
     child_value,
     new_individuals,
 )
+from .extensions.records import census
 from .extensions.types import share_after_cost
 from .fast.constants import NAMES, constants_from, constants_of, table_of_stages
 from .fast.random_bits import draw, uniform, word
-from .model import Lattice
+from .model import DIMENSIONS, Lattice
 from .parameters import Parameters, Sweeps
 from .plain import turn
 from .simulation import Simulation, call_engine
@@ -294,9 +295,13 @@ class Life(LifeFields):
     }
 
     def declared_variables(self) -> dict[str, Variable]:
-        "The results of the lives, and the mean of each trait that evolves among those they are taken from."
-        of_lattice = self.of.declared_variables()
-        return self.variables | {f"mean_{trait}": of_lattice[f"mean_{trait}"] for trait in self.of.evolve}
+        "The results of the lives, and the types and traits of those whom they are taken from."
+        of_lattice, names = self.of.declared_variables(), [f"mean_{trait}" for trait in self.of.evolve]
+        names += ["type_share"] if self.of.types else []
+        return self.variables | {name: of_lattice[name] for name in names}
+
+    def declared_dimensions(self) -> dict[str, Variable]:
+        return self.dimensions | ({"type": DIMENSIONS["type"]} if self.of.types else {})
 
     def run(self, seed: int) -> Result:
         "Pause the lattice at each time, and live the lives of individuals taken from it."
@@ -309,15 +314,15 @@ class Life(LifeFields):
             run.advance(t)
             results["alive"][i] = run.population > 0
             if run.population:
-                for name, value in summary(lived(self, run), self.lives).items():
-                    results[name][i] = value
-                for trait in of.evolve:
-                    results[f"mean_{trait}"][i] = run.column(trait)[run.world.energy > 0].mean()
+                for name, value in (summary(lived(self, run), self.lives) | census(run)).items():
+                    if name in results:
+                        results[name][i] = value
         return results
 
     def axes(self) -> Result:
-        "The times at which individuals are taken, and ages that rise by about a quarter each."
-        return {"time": np.array(self.at), "age": AGES}
+        "The times at which individuals are taken, ages that rise by about a quarter each, and any types."
+        types = {"type": np.array(list(self.of.types))} if self.of.types else {}
+        return {"time": np.array(self.at), "age": AGES} | types
 
     @staticmethod
     def endpoints(cube: xr.Dataset) -> xr.Dataset:

@@ -151,6 +151,15 @@ def _since_arrival(runs: xr.Dataset, spec: Spec, invader: str) -> tuple[np.ndarr
             shares[:, np.flatnonzero((times[:-1] <= sweep) & (sweep < times[1:]))] = np.nan
     return shares, times - (arrival or 0)
 
+
+def _has_started(runs: xr.Dataset) -> xr.DataArray:
+    "1 for each of a condition's runs that started, 0 if its earlier population had died, and NaN if it was not made."
+    if "started" in runs and runs.started.count():
+        return runs.started
+    if "alive" in runs:
+        return runs.alive.max("time")
+    return xr.where(runs.occupancy.notnull().any("time"), 1, np.nan)
+
 # %% ../../nbs/stats/06_selection.ipynb #cc563987
 def growth_when_rare(
     cube: xr.Dataset, invader: str, rare: float = 0.2, confidence: float = 0.95, burn_in: float = 0
@@ -160,7 +169,7 @@ def growth_when_rare(
     Parameters
     ----------
     cube : xarray.Dataset
-        A cube with types. The invader may come from `start_shares` or from `introduce`.
+        A cube of `Lattice` or `Life` with types. The invader may come from `start_shares` or `introduce`.
     invader : str
         The name of the type.
     rare : float
@@ -194,14 +203,13 @@ def growth_when_rare(
             f"burn_in: expected a number of sweeps from 0, and short of the last sample (got {burn_in})"
         )
     for label, spec in zip(cube.condition.values.tolist(), specs(cube)):
-        if invader not in dict(spec["types"]):
+        lattice = spec.get("of", spec)
+        if invader not in dict(lattice["types"]):
             continue
         runs = cube.sel(condition=label, type=invader)
-        growth = growth_of(*_since_arrival(runs, spec, invader), rare, confidence, burn_in)
-        started = int(runs.occupancy.notnull().any("time").sum())
-        made = started
-        if "started" in runs and runs.started.count():
-            started, made = int(runs.started.sum()), int(runs.started.count())
+        growth = growth_of(*_since_arrival(runs, lattice, invader), rare, confidence, burn_in)
+        has_started = _has_started(runs)
+        started, made = int(has_started.sum()), int(has_started.count())
         when = " after the burn-in" if burn_in else ""
         reasons = {
             "the earlier population had died": made - started,

@@ -8,7 +8,8 @@ __all__ = ['Observer', 'BIRTH', 'CHANCE_DEATH', 'STARVATION', 'CONVERSION', 'MOV
            'MEAN', 'SO_FAR', 'N_PRICE_TABLES', 'COUNTED', 'BUILT_IN', 'Entry', 'MEASURE', 'Record', 'SampleObserver',
            'EventObserver', 'log_event', 'count_visit', 'add_to_price', 'account_for', 'View', 'mean_age',
            'mean_energy', 'diversity', 'action_share', 'early_reward', 'Measure', 'chosen_measure', 'measure_of',
-           'table_by_action', 'checked_record', 'has_established', 'WithRecords', 'Recorder', 'with_built_in_measures']
+           'table_by_action', 'checked_record', 'has_established', 'WithRecords', 'census', 'Recorder',
+           'with_built_in_measures']
 
 # %% ../../../nbs/lattice/extensions/06_records.ipynb #53c46f0b
 from collections.abc import Callable, Mapping
@@ -371,6 +372,18 @@ class WithRecords(Parameters):
         return variables
 
 # %% ../../../nbs/lattice/extensions/06_records.ipynb #5b1727f9
+def census(run: "Simulation") -> dict[str, np.ndarray]:
+    "Each type's share of the living, and the mean and the spread of each trait that evolves."
+    condition, alive, counted = run.condition, run.world.energy > 0, {}
+    if condition.types:
+        members = np.bincount(run.column("type")[alive].astype(int), minlength=len(condition.types))
+        counted["type_share"] = members / members.sum()
+    for trait in condition.evolve:
+        values = run.column(trait)[alive]
+        counted |= {f"mean_{trait}": values.mean(), f"sd_{trait}": values.std()}
+    return counted
+
+
 class Recorder:
     "Fills `measured` with a row for each sample."
 
@@ -383,14 +396,9 @@ class Recorder:
         self.tallied: np.ndarray | float = 0  # the engine's tallies at the last sample
 
     def at_sample(self, run: "Simulation") -> None:
-        condition, alive, sample = run.condition, run.world.energy > 0, run.t // run.condition.sample_every
-        if condition.types:
-            members = np.bincount(run.column("type")[alive].astype(int), minlength=len(condition.types))
-            self.measured["type_share"][sample] = members / members.sum()
-        for trait in condition.evolve:
-            values = run.column(trait)[alive]
-            self.measured[f"mean_{trait}"][sample] = values.mean()
-            self.measured[f"sd_{trait}"][sample] = values.std()
+        condition, sample = run.condition, run.t // run.condition.sample_every
+        for name, value in census(run).items():
+            self.measured[name][sample] = value
         if condition.record:
             world, self.tallied = View(run, self.tallied), run.extra.tallies.copy()
         for name, entry in condition.record.items():
