@@ -91,6 +91,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'inherit_nb/analysis/entries.py'),
                                              'inherit_nb.analysis.entries.share_of': ( 'analysis/entries.html#share_of',
                                                                                        'inherit_nb/analysis/entries.py'),
+                                             'inherit_nb.analysis.entries.unwrapped': ( 'analysis/entries.html#unwrapped',
+                                                                                        'inherit_nb/analysis/entries.py'),
                                              'inherit_nb.analysis.entries.with_interval': ( 'analysis/entries.html#with_interval',
                                                                                             'inherit_nb/analysis/entries.py')},
             'inherit_nb.analysis.evolution': { 'inherit_nb.analysis.evolution._one': ( 'analysis/evolution.html#_one',

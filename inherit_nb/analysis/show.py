@@ -19,7 +19,7 @@ from IPython.display import Image, display
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from .entries import Entry, as_entry
+from .entries import Entry, as_entry, unwrapped
 from .style import omitted, title_of
 from ..core.errors import require_known
 from ..stats.effects import Effect, number
@@ -97,7 +97,7 @@ def _repeated_labels(index: pd.Index) -> list[int]:
 
 def _cell(value: object, column: object) -> str:
     "One cell as HTML. Its numbers stay on one line, while its words may wrap."
-    figures, words = "", ""
+    value, figures, words = unwrapped(value), "", ""
     if isinstance(value, Effect | Entry):
         entry = as_entry(value)
         figures, words = entry.text, f" ({entry.note})" if entry.note else ""
