@@ -22,6 +22,7 @@ from ..core.nesting import FieldPath, Spec, dotted, is_function, specs_in, walk
 from ..lattice.parameters import Parameters
 from ..run.building import Runs
 from ..run.cube import available_endpoints
+from ..run.parts import as_written
 from ..run.specs import shown, specs, stand_in, varying
 
 # %% ../../nbs/analysis/22_methods.ipynb #fabb97b8
@@ -97,7 +98,9 @@ def _extensions_in(rows: list[Spec]) -> list[str]:
 
 
 def _meaning(model: type[Condition], name: str) -> str:
-    return (model.model_fields[name].description or name.replace("_", " ")).removeprefix("ours: ")
+    "A field's description, without what it says about how to type a value."
+    description = model.model_fields[name].description or name.replace("_", " ")
+    return re.sub(r", as \{.*\}", "", description.removeprefix("ours: "))
 
 
 def _odd(model: type[Condition], parts: Parts) -> dict[str, str]:
@@ -130,11 +133,35 @@ def _table(headers: list[str], rows: Iterable[Iterable[object]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+_TABLE, _MOST = "its own table", 12  # a key that stands for a condition, and the most items that are listed
+
+
+def _heading(path: FieldPath) -> str:
+    return f"Values used in {dotted(path)}" if path else "Values used"
+
+
+def _words(value: object, is_inside: bool = False) -> str:
+    "A value without Python's punctuation. Brackets set off the parts of a part."
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, dict | list | tuple) or not value:
+        return "unset" if value in (None, [], {}) else str(as_written(value))
+    if isinstance(value, dict) and _TABLE in value:
+        return f"see “{value[_TABLE]}”"
+    if isinstance(value, dict):
+        items = [name if part == {} else f"{name}: {_words(part, True)}" for name, part in value.items()]
+    else:
+        items = [_words(part, True) for part in value]
+    if len(items) > _MOST:
+        items[3:] = [f"and {len(items) - 3:,} more that are listed with the runs"]
+    return f"({', '.join(items)})" if is_inside else ", ".join(items)
+
+
 def _values(values: list[object]) -> str:
-    distinct = list(
-        dict.fromkeys("unset" if value in (None, [], {}) else str(value) for value in shown(values))
-    )
-    return "; ".join(distinct) if len(distinct) <= 12 else f"{len(distinct)} values, listed with the runs"
+    distinct = {repr(value): value for value in shown(values)}.values()
+    if len(distinct) > _MOST:
+        return f"{len(distinct)} values, listed with the runs"
+    return "; ".join(str(value) if isinstance(value, float) else _words(value) for value in distinct)
 
 
 def _ranges(seeds: np.ndarray) -> str:
@@ -142,7 +169,7 @@ def _ranges(seeds: np.ndarray) -> str:
     return ", ".join(str(block[0]) if len(block) == 1 else f"{block[0]} to {block[-1]}" for block in blocks)
 
 # %% ../../nbs/analysis/22_methods.ipynb #724572a0
-def _in_force(model: type[Condition], spec: Spec) -> Spec:
+def _in_force(model: type[Condition], spec: Spec, place: FieldPath) -> Spec:
     "The fields that shape a run. A condition inside it is replaced by a pointer to its own table."
     idle = set()
     if (condition := stand_in(model, spec)) is not None:
@@ -156,16 +183,16 @@ def _in_force(model: type[Condition], spec: Spec) -> Spec:
     for path, (_, inner) in specs_in(model, spec).items():
         if path:
             inner.clear()
-            inner["see"] = dotted(path)
+            inner[_TABLE] = _heading((*place, *path))
     return {name: value for name, value in spec.items() if name not in idle}
 
 
-def _parameters(model: type[Condition], rows: list[Spec]) -> str:
+def _parameters(model: type[Condition], rows: list[Spec], place: FieldPath) -> str:
     names = list(model.model_fields)
     if issubclass(model, Lattice):
         unused = set(Lattice.model_fields) - _PAPERS - set(_extensions_in(rows))
         names = [name for name in names if name not in unused]
-    rows, lines = [_in_force(model, row) for row in rows], []
+    rows, lines = [_in_force(model, row, place) for row in rows], []
     for name in names:
         about = model.model_fields[name].json_schema_extra
         unit = about.get("unit", "") if isinstance(about, dict) else ""
@@ -246,7 +273,7 @@ def methods(cube: xr.Dataset) -> str:
     parts = _parts_of_study(runs.model, rows)
     sections = _odd(runs.model, parts)
     for (path, model), own in parts.items():
-        sections[f"Values used in {_text(dotted(path))}" if path else "Values used"] = _parameters(model, own)
+        sections[_text(_heading(path))] = _parameters(model, own, path)
     versions = ", ".join(
         f"{name} {number}" for name, number in json.loads(cube.attrs.get("versions", "{}")).items()
     )
