@@ -34,7 +34,10 @@ def draw_line(ax: Axes, x: ArrayLike, y: ArrayLike, colour: str, turn: float, **
 # %% ../../nbs/analysis/02_curves.ipynb #d4ddf277
 def draw_runs(ax: Axes, runs: xr.DataArray, name: str, colour: str, turn: float, each: bool = False) -> None:
     "The median of one condition's runs over time, with a band or with `each` run."
-    table, (was_stopped,) = runs.transpose("time", "run").values.astype(float), style.ends_early(runs)
+    table, (was_stopped,) = (
+        runs.variable.transpose("time", "run").values.astype(float),
+        style.ends_early(runs),
+    )
     known = ~np.isnan(table)
     time, table = runs.time.values[known.any(1)], table[np.ix_(known.any(1), known.any(0))]
     if each or was_stopped:
@@ -51,6 +54,8 @@ def draw_runs(ax: Axes, runs: xr.DataArray, name: str, colour: str, turn: float,
 # %% ../../nbs/analysis/02_curves.ipynb #b9ef59fc
 def omitted_over_time(values: xr.DataArray) -> str:
     "What `omitted` says of the runs that a median over time lacks, at any time."
+    if values.variable.notnull().values.all():
+        return ""
     values = values if "condition" in values.dims else values.expand_dims("condition")
     has_any = values.notnull().any("time")
     lacks_what_others_have = (values.isnull() & values.notnull().any("run")).any("time")
@@ -156,7 +161,7 @@ def plot_incidence(ends: xr.Dataset, ax: Axes | None = None) -> Axes:
     steady = np.linspace(0, caps.max(), 101)  # places for the markers
     times = np.unique([*steady, *caps, *ends.capped_time.values.flat, *ends.failure_time.values.flat])
     times = times[~np.isnan(times)]
-    counts = outcomes(ends, times).transpose("outcome", "condition", "time")
+    counts = outcomes(ends.reset_coords(drop=True), times).transpose("outcome", "condition", "time")
     established, _, extinct = counts.values / np.maximum(counts.values.sum(0), 1)
     for i, (name, colour) in enumerate(style.palette(names).items()):
         own, turn = times <= caps[i], i / len(names)

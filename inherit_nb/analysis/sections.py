@@ -28,7 +28,7 @@ from ..core.errors import InputError, require_known
 from ..run.building import Runs
 from ..run.cube import endpoints, find
 from ..run.specs import specs
-from ..stats.contrast import contrast, interaction
+from ..stats.contrast import contrast, interaction, without_fields
 from ..stats.effects import Effect, effect_of
 
 # Notebooks that were made from the templates import these from here.
@@ -270,7 +270,7 @@ def _effects(
 # %% ../../nbs/analysis/10_sections.ipynb #c71d36e7
 def _lack(values: xr.DataArray, labels: tuple[str, ...]) -> str:
     "Why a comparison cannot be made; empty if it can."
-    sides = values.sel(condition=list(dict.fromkeys(find(values, label) for label in labels)))
+    sides = without_fields(values).sel(condition=list(dict.fromkeys(find(values, label) for label in labels)))
     return "" if sides.notnull().all("condition").any() else omitted(sides)
 
 

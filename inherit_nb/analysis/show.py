@@ -9,12 +9,14 @@ __all__ = ['DPI', 'TERMS', 'say', 'show', 'show_figure', 'settle', 'show_terms',
 # %% ../../nbs/analysis/07_show.ipynb #e6d5d960
 import html
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
 import xarray as xr
+from fontTools import subset
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -116,9 +118,10 @@ def show_figure(caption: str = "", pdf: str | Path | None = None) -> None:
     "Show and close the current figure, with its caption. If `pdf` is a path, save it there too."
     figure, png = plt.gcf(), io.BytesIO()
     settle(figure)
-    figure.savefig(png, format="png", dpi=DPI)
-    if pdf is not None:
-        figure.savefig(pdf, format="pdf", dpi=200, metadata={"CreationDate": None})
+    with _no_new_layout(), _bare_fonts():
+        figure.savefig(png, format="png", dpi=DPI)
+        if pdf is not None:
+            figure.savefig(pdf, format="pdf", dpi=200, metadata={"CreationDate": None})
     plt.close(figure)
     display(Image(png.getvalue(), width=round(100 * figure.get_figwidth()), alt=caption or None))
     if caption:
@@ -132,8 +135,24 @@ def settle(figure: Figure) -> None:
             text.set_fontfeatures(["-liga"])
     if engine := figure.get_layout_engine():
         engine.execute(figure)
-    with plt.rc_context({"figure.constrained_layout.use": False, "figure.autolayout": False}):
+    with _no_new_layout():
         figure.set_layout_engine(None)
+
+
+def _no_new_layout() -> AbstractContextManager[None]:
+    "Otherwise a figure without a layout engine is given the style's, even by saving it."
+    return plt.rc_context({"figure.constrained_layout.use": False, "figure.autolayout": False})
+
+
+@contextmanager
+def _bare_fonts() -> Iterator[None]:
+    "Embed fonts without their rules for placing letters. A PDF has no use for them, and they are slow to cut down."
+    dropped = getattr(subset.Options, "_drop_tables_default", [])
+    usual, dropped[:] = list(dropped), [*dropped, "GSUB", "GPOS", "GDEF", "MATH", "kern"]
+    try:
+        yield
+    finally:
+        dropped[:] = usual
 
 # %% ../../nbs/analysis/07_show.ipynb #89cc948b
 _OUTCOMES = {
@@ -229,7 +248,7 @@ def cautions(values: xr.DataArray) -> list[str | None]:
 def by_run(values: xr.DataArray) -> pd.DataFrame:
     "A row for each run and a column for each condition."
     labels = pd.Index(values.condition.values, name="condition")
-    return pd.DataFrame(values.transpose("run", "condition").values.astype(float), columns=labels)
+    return pd.DataFrame(values.variable.transpose("run", "condition").values.astype(float), columns=labels)
 
 # %% ../../nbs/analysis/07_show.ipynb #82b09018
 def effect_table(effects: Mapping[str, Effect]) -> pd.DataFrame:

@@ -26,7 +26,7 @@ from matplotlib.transforms import ScaledTranslation
 from ..core.errors import InputError
 from ..run.cube import groups as differing_only_in
 from ..run.specs import Data, Spec, specs
-from ..stats.contrast import left_out, was_made
+from ..stats.contrast import left_out, was_made, without_fields
 
 # %% ../../nbs/analysis/01_style.ipynb #78cae8b4
 COLOURS = {"directed": "#0072B2", "rotated": "#D55E00", "shuffled": "#009E73", "isotropic": "#CC79A7"}
@@ -265,7 +265,9 @@ def line_names(data: Data) -> list[str]:
 # %% ../../nbs/analysis/01_style.ipynb #b9b0d31a
 def omitted(values: xr.DataArray) -> str:
     "Sentences that say how many runs have no value, and why; empty if all have one."
-    values = values if "condition" in values.dims else values.expand_dims("condition")
+    if values.variable.notnull().values.all():
+        return ""
+    values = without_fields(values if "condition" in values.dims else values.expand_dims("condition"))
     made = was_made(values).sum("run").values
     is_empty = (values.count("run").values == 0) & (made > 0)
     parts = [left_out(values.isel(condition=~is_empty))]

@@ -87,6 +87,8 @@ def path_in(value: object, name: str | FieldPath) -> FieldPath:
 
 def value_at(value: object, name: str | FieldPath) -> Any:
     "The field or the part that a path or a dotted name leads to; None if there is no such thing."
+    if isinstance(value, dict) and name in value:
+        return value[name]
     for key in path_in(value, name):
         value = value[key] if isinstance(value, dict) and key in value else parts_of(value).get(key)
     return value

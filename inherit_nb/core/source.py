@@ -48,12 +48,14 @@ class Outline(NamedTuple):
 
 
 def _imports(tree: ast.AST) -> Iterator[str]:
-    for node in ast.walk(tree):
+    for node in ast.iter_child_nodes(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             start = "." * node.level + (f"{node.module}." if node.module else "")
             yield from (start + alias.name for alias in node.names)
+        elif not isinstance(node, ast.expr):  # an expression holds no statement
+            yield from _imports(node)
 
 
 _parsing = threading.Lock()  # the parser of Python 3.11 fails if two threads use it at once

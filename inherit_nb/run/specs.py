@@ -15,7 +15,7 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -23,7 +23,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..core.condition import INNER_MODELS, Condition, Variable, table_name
+from ..core.condition import INNER_MODELS, Condition, Variable, is_ours, table_name
 from ..core.errors import InputError, require_known
 from ..core.nesting import FieldPath, Spec, dotted, is_function, parts_of, specs_in, value_at, walk
 from .parts import all_as_written, as_written, bracketed, is_table, leaves
@@ -86,9 +86,10 @@ def _require_one_spec_each(spec: xr.Variable, labels: xr.Variable) -> None:
 # %% ../../nbs/run/06_specs.ipynb #15885313
 def _gathered(data: Data, labels: xr.Variable) -> Data:
     "`data` with one spec, source, cap and value of each field for each label."
-    spec: str = next(text for text in data.coords["spec"].values.flat if isinstance(text, str) and text)
+    coords = data.coords.variables
+    spec: str = next(text for text in coords["spec"].values.flat if isinstance(text, str) and text)
     descriptions, gathered = {"spec", "source", "cap", *json.loads(spec)}, {}
-    for name, coordinate in data.coords.variables.items():
+    for name, coordinate in coords.items():
         if str(name).partition(".")[0] in descriptions and set(coordinate.dims) > set(labels.dims):
             by_label = _values_by_label(coordinate, labels)
             if name == "source":
@@ -103,22 +104,28 @@ def _gathered(data: Data, labels: xr.Variable) -> Data:
     return data.assign_coords(gathered) if gathered else data
 
 # %% ../../nbs/run/06_specs.ipynb #5727f962
+def _is_plainly(marks: xr.Variable, expected: xr.Variable) -> bool:
+    "Whether every mark is as expected, in the usual layout, for which NumPy alone can tell."
+    return marks.dims[1:] == expected.dims and bool((marks.values == expected.values).all())
+
+
 def require_unmixed(data: Data) -> Data:
     "Refuse data in which one label holds runs of different conditions. Return it with one description for each label."
-    if "spec" not in data.coords or data.coords["spec"].size == 0:
+    coords = data.coords.variables  # bare, or xarray would attach every other coordinate to each
+    if "spec" not in coords or coords["spec"].size == 0:
         return data
-    labels = data.coords["condition" if "condition" in data.coords else "spec"].variable
-    _require_one_spec_each(data.coords["spec"].variable, labels)
+    labels = coords["condition" if "condition" in coords else "spec"]
+    _require_one_spec_each(coords["spec"], labels)
     data = _gathered(data, labels)
-    checks = [("spec_hash", hash_of(data.coords["spec"].variable), "some were made with other fields")]
-    if "cap" in data.coords:
-        checks.append(("run_cap", data.coords["cap"].variable, "some were measured over another length"))
-    if "measured_by" in data.coords and "run" in data.coords["measured_by"].dims and data.sizes["run"]:
-        first = data.coords["measured_by"].variable.reduce(np.fmin.reduce, "run")
+    coords = data.coords.variables
+    checks = [("spec_hash", hash_of(coords["spec"]), "some were made with other fields")]
+    if "cap" in coords:
+        checks.append(("run_cap", coords["cap"], "some were measured over another length"))
+    if "measured_by" in coords and "run" in coords["measured_by"].dims and data.sizes["run"]:
+        first = coords["measured_by"].reduce(np.fmin.reduce, "run")
         checks.append(("measured_by", first, "some were measured with other options"))
     for name, expected, how in checks:
-        if name in data.coords:
-            marks = data.coords[name].variable
+        if name in coords and not _is_plainly(marks := coords[name], expected):
             wrong = marks.notnull() & (marks != expected)
             if wrong.values.any():
                 place = dict(zip(wrong.dims, np.argwhere(wrong.values)[0]))
@@ -129,12 +136,16 @@ def require_unmixed(data: Data) -> Data:
 # %% ../../nbs/run/06_specs.ipynb #6262d0ec
 def specs(data: Any) -> list[Spec]:
     "The fields of each condition in a cube, its endpoints, or one variable of either."
+    return [json.loads(text) for text in _texts(data)]
+
+
+def _texts(data: Any) -> np.ndarray:
     if "spec" not in getattr(data, "coords", ()):
         raise InputError("expected a cube, or data taken from one: the `spec` coordinate is missing")
-    texts = require_unmixed(data).coords["spec"]
+    texts = require_unmixed(data).coords.variables["spec"]
     if texts.ndim > 1 or texts.size == 0:
         raise InputError(f"expected one or more conditions along one dimension (got {dict(texts.sizes)})")
-    return [json.loads(text) for text in np.atleast_1d(texts.values)]
+    return np.atleast_1d(texts.values)
 
 # %% ../../nbs/run/06_specs.ipynb #f33988de
 def replace_functions(value: Any, replacement: Callable[[Spec], object]) -> Any:
@@ -348,9 +359,15 @@ def declared_in(cube: xr.Dataset) -> dict[str, Variable]:
     model = model_of(cube)
     if model.declared_variables is Condition.declared_variables:
         return dict(model.variables)
+    texts = tuple(_texts(cube))
+    return dict(_declared(model, texts) if is_ours(model) else _declared.__wrapped__(model, texts))
+
+
+@lru_cache(maxsize=8)  # it makes every condition again, and one cube is often asked about several times
+def _declared(model: type[Condition], texts: tuple[str, ...]) -> dict[str, Variable]:
     declared: dict[str, Variable] = {}
-    for spec in specs(cube):
-        condition = stand_in(model, spec)
+    for text in texts:
+        condition = stand_in(model, json.loads(text))
         declared |= model.variables if condition is None else condition.declared_variables()
     return declared
 
