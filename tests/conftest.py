@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -11,6 +12,15 @@ import pytest
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+# As the command does: keep the bytecode of what is imported, and look for garbage less often.
+sys.dont_write_bytecode = False
+gc.set_threshold(50_000, 20, 100)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries are here to stay
 
 
 def pytest_sessionstart(session):

@@ -1,5 +1,6 @@
 "An experiment never loses a user's file or run, and says no more than its runs show."
 
+import io
 import json
 import re
 import shutil
@@ -14,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from inherit_nb import InputError, Lattice, grid, load, merge, save, simulate
 from inherit_nb.core import source
+from inherit_nb.run import files as cube_files
 from inherit_nb.stats.effects import effect_of
 from inherit_nb.study import experiment as module
 from inherit_nb.study import gathering
@@ -39,6 +41,28 @@ OUT = Path("out")
 def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("inherit_nb.study.experiment.require_all_exported", lambda: None)
+
+
+ENCODED, DECODED = {}, {}
+
+
+@pytest.fixture(autouse=True)
+def each_cube_is_coded_once(monkeypatch):
+    "These tests write and read the same few cubes again and again, and netCDF would take most of their time."
+    encode, decode = cube_files._encode, cube_files.from_netcdf
+
+    def encoded(cube):
+        if (key := repr(cube.to_dict())) not in ENCODED:
+            ENCODED[key] = bytes(encode(cube))
+        return ENCODED[key]
+
+    def decoded(file):
+        if (key := file.read()) not in DECODED:
+            DECODED[key] = decode(io.BytesIO(key))
+        return DECODED[key].copy(deep=True)
+
+    monkeypatch.setattr(cube_files, "_encode", encoded)
+    monkeypatch.setattr(cube_files, "from_netcdf", decoded)
 
 
 @pytest.fixture

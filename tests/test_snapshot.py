@@ -474,8 +474,9 @@ def test_a_long_sum_is_the_same_on_any_number_of_cores(in_threads):
     with threadpool_limits(1):
         expected = [Dot().run(seed)["x"] for seed in range(3)]
     with threadpool_limits(2):
+        before = threadpool_info()
         assert simulate({"a": Dot()}, range(3), progress=False).x.values.ravel().tolist() == expected
-        assert {pool["num_threads"] for pool in threadpool_info()} == {2}
+        assert threadpool_info() == before
 
 
 @pytest.mark.slow

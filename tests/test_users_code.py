@@ -28,7 +28,7 @@ from inherit_nb import (
 from inherit_nb.core.own_function import content_digest
 from inherit_nb.run.building import as_meant
 from inherit_nb.run.store import Store, filing
-from inherit_nb.study.output import same_numbers
+from inherit_nb.study.results import same_numbers
 
 ONE_NUMBER = {"x": Variable((), "1", "a number")}
 

@@ -33,7 +33,7 @@ from .policy import plot_policy  # noqa: F401
 from .show import settle
 from .style import add_legend, axes, literal, palette, title_of
 from ..core.errors import InputError
-from ..run.files import write_files
+from ..core.settings import write_files
 
 _all_ = ["plot_policy"]
 

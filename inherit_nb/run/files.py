@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['LITERALS', 'UNITS_TEXT', 'Attributes', 'packed', 'unpacked', 'same_value', 'from_netcdf', 'to_netcdf', 'checked_path',
-           'write_files', 'save', 'load', 'csv_bytes']
+           'save', 'load', 'csv_bytes']
 
 # %% ../../nbs/run/09_files.ipynb #52d547db
 import ast
@@ -12,9 +12,8 @@ import io
 import json
 import os
 import re
-import uuid
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
@@ -25,6 +24,7 @@ import pandas as pd
 import xarray as xr
 
 from ..core.errors import InputError
+from ..core.settings import write_files
 from .building import FORMAT_VERSION
 from inherit_nb.run.specs import (
     coordinate_names,
@@ -158,23 +158,6 @@ def checked_path(name: str, value: object) -> Path:
     if not isinstance(value, str | os.PathLike) or not str(value).strip() or "\0" in str(value):
         raise InputError(f"{name}: expected a path (got {value!r:.80})")
     return Path(value).expanduser()
-
-# %% ../../nbs/run/09_files.ipynb #60b06db7
-def write_files(contents: Mapping[Path, bytes | memoryview]) -> None:
-    "Replace each file by its new bytes, in order, once all have been written."
-    drafts = {path: path.with_name(f".{uuid.uuid4().hex}.part") for path in contents}
-    try:
-        for path, draft in drafts.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
-                file.write(contents[path])
-                file.flush()
-                os.fsync(file.fileno())
-        for path, draft in drafts.items():
-            draft.replace(path)
-    finally:
-        for draft in filter(os.path.exists, drafts.values()):
-            draft.unlink()
 
 # %% ../../nbs/run/09_files.ipynb #1454554d
 def save(cube: xr.Dataset, path: str | Path) -> None:

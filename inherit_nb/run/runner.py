@@ -7,6 +7,7 @@ __all__ = ['Conditions', 'Results', 'abandoned', 'Finished', 'Task', 'Job', 'Out
            'local_executor', 'work', 'Batches', 'dispatch']
 
 # %% ../../nbs/run/11_runner.ipynb #d96f2907
+import gc
 import itertools
 import multiprocessing
 import os
@@ -227,6 +228,7 @@ def _become_helper(parent_id: int) -> None:
     parent, started_by, _thread.alone = psutil.Process(parent_id), os.getppid(), True
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
     threading.Thread(target=watch, daemon=True).start()
+    gc.set_threshold(50_000)  # imports are still to come, and make many objects but no garbage
 
 
 def _turn_in_helper(job: Job, tasks: list[Task], conditions: Conditions) -> tuple[list[Result], str]:

@@ -10,20 +10,24 @@ import argparse
 import atexit
 import gc
 import io
+import os
 import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import closing, suppress
 from importlib import import_module
+from importlib.util import find_spec
 from os.path import lexists, relpath
 from pathlib import Path
+from subprocess import DEVNULL, Popen
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from inherit_nb.study.jobs import Job
+    from inherit_nb.study.processes import Process
 
 # %% ../../nbs/study/07_cli.ipynb #f86ac451
 def list_(args: Namespace) -> None:
@@ -103,11 +107,18 @@ def wanted(args: Namespace) -> tuple[list["Job"], Path]:
 # %% ../../nbs/study/07_cli.ipynb #38ac5e97
 def run(args: Namespace) -> None:
     "Run experiments and write their reports."
+    from inherit_nb.study.notebooks import expand, find
+    from inherit_nb.study.processes import process_for
+
+    with process_for(find(next(iter(expand(args.names[0])))).absolute()) as first:  # it starts while we check
+        _run(args, first)
+
+
+def _run(args: Namespace, first: "Process") -> None:
     from inherit_nb.core.settings import cores, read_settings
     from inherit_nb.study.jobs import run_jobs
     from inherit_nb.study.notebooks import batches, question, require_all_exported
     from inherit_nb.study.output import require_ours, write_folder
-    from inherit_nb.study.report import index_page
 
     require_all_exported()
     jobs, home = wanted(args)
@@ -116,13 +127,16 @@ def run(args: Namespace) -> None:
         require_ours(home, ["index.html"])
     may_overlap = set(args.names) <= set(batches())  # any other notebook may be timing this machine
     print(f"Running {', '.join(job.path.stem for job in jobs)}", flush=True)
+    at_once = flags.get("workers") or read_settings().workers or cores() if may_overlap else 1
     try:
-        run_jobs(jobs, flags.get("workers") or read_settings().workers or cores() if may_overlap else 1)
+        run_jobs(jobs, at_once, first)
     finally:
         for job in jobs:
             if job.answer is not None:
                 print(f"{job.answer}\nReport: {job.folder / 'report.html'}\n", flush=True)
     if len(jobs) > 1:
+        from inherit_nb.study.report import index_page
+
         title = "; ".join(batches()[name]["title"] if name in batches() else name for name in args.names)
         pages = [Path(relpath(job.folder / "report.html", home)).as_posix() for job in jobs]
         reports = [(path, question(job.path), job.answer or "") for path, job in zip(pages, jobs)]
@@ -173,7 +187,8 @@ def verify(args: Namespace) -> None:
 def _export(source: Path, folder: Path, replace: bool) -> None:
     from inherit_nb.run.files import load, save
     from inherit_nb.run.store import stored_cubes
-    from inherit_nb.study.output import Occupied, difference, require_writable
+    from inherit_nb.study.output import Occupied, require_writable
+    from inherit_nb.study.results import difference
 
     def is_there(path: Path, cube: Any) -> bool:
         with suppress(InputError):
@@ -322,12 +337,32 @@ def _start_quickly() -> None:
     gc.set_threshold(50_000, 50, 50)
     atexit.register(gc.freeze)  # nor need they be looked through on the way out
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    sys.dont_write_bytecode = False
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+# %% ../../nbs/study/07_cli.ipynb #5d7917c7
+_COMPILE = """
+import gc; gc.set_threshold(50_000, 50, 50)
+from inherit_nb.core.settings import cores
+if cores() > 1:
+    from inherit_nb.lattice.model import Lattice
+    Lattice().prepare()
+"""
+
+
+def _compile_ahead() -> None:
+    numba = find_spec("numba")
+    if numba and numba.cached and not os.path.exists(numba.cached):  # it has never been imported
+        process = Popen([sys.executable, "-c", _COMPILE], stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+        atexit.register(process.kill)
 
 # %% ../../nbs/study/07_cli.ipynb #c2725863
 def main(arguments: list[str] | None = None) -> int:
     "The `inherit-nb` command."
-    if arguments is None and sys.argv[1:2] == ["run"]:
+    if arguments is None:
         _start_quickly()
+    if arguments is None and sys.argv[1:2] == ["run"]:
+        _compile_ahead()
         if other := _hand_over_to_local_copy():
             return other(sys.argv[1:])
     for stream in sys.stdout, sys.stderr:

@@ -20,8 +20,8 @@ from ..analysis.entries import Judgement
 from ..core.errors import InputError
 from .inputs import Inputs
 from .notebooks import SHIPPED, command_lines, running_notebook
-from .output import seeds_of
 from .parameters import as_typed
+from .results import seeds_of
 
 # %% ../../nbs/study/12_ending.ipynb #e616ce5c
 def small_print(text: str, command: str = "", **marks: object) -> None:

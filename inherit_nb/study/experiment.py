@@ -22,21 +22,22 @@ from ..analysis.style import use_style
 from ..core.condition import Condition
 from ..core.edits import require_current
 from ..core.errors import InputError
-from ..core.settings import read_settings
+from ..core.settings import read_settings, write_files
 from ..replication.lattice_claims import Paper, paper_for
 from ..run.cube import runs_table
 from ..run.design import Design, checked_design
-from ..run.files import csv_bytes, save, write_files
+from ..run.files import csv_bytes, save
 from ..run.specs import model_of
-from . import ending, output
+from . import ending, output, results
 from .ending import Facts
 from .gathering import Means, Pending, Seeds, gather, joined, part, plan, require_joinable
 from .handing_on import with_package
 from .inputs import Inputs, Variables, read_inputs
 from .model_files import code_of, load_model, load_named
 from .notebooks import by_command, require_all_exported, running_notebook, tell_command
-from .output import Occupied, results_in
+from .output import Occupied
 from .parameters import FLAGS, as_cell
+from .results import results_in
 
 # %% ../../nbs/study/01_experiment.ipynb #96959aa5
 class Experiment:
@@ -224,7 +225,7 @@ def _follow_edits(experiment: Experiment, is_repeat: bool = False) -> None:
 
 def _require_same_parameters(experiment: Experiment) -> None:
     for cube in experiment.pending.cubes()[-1:]:
-        if edited := output.other_parameters(cube.attrs, _stamp(experiment)):
+        if edited := results.other_parameters(cube.attrs, _stamp(experiment)):
             names = ", ".join(sorted(edited))
             raise InputError(
                 f"{names}: changed since the runs were made; execute the cells from the design on"
@@ -251,7 +252,7 @@ def _standing(experiment: Experiment, design: Design) -> list[xr.Dataset]:
     cubes = experiment.pending.cubes()
     for i, cube in enumerate(cubes):
         is_repeated = any(label in design for label in cube.condition.values)
-        if not by_command() and (is_repeated or not output.same_parameters(cube.attrs, _stamp(experiment))):
+        if not by_command() and (is_repeated or not results.same_parameters(cube.attrs, _stamp(experiment))):
             return cubes[:i]
     return cubes
 
@@ -259,7 +260,7 @@ def _standing(experiment: Experiment, design: Design) -> list[xr.Dataset]:
 def _keep_runs(experiment: Experiment, standing: list[xr.Dataset]) -> None:
     pending, new = experiment.pending, experiment.cube
     if outdated := pending.cubes()[len(standing) :]:
-        if new.equals(outdated[0]) and output.same_parameters(new.attrs, outdated[0].attrs):
+        if new.equals(outdated[0]) and results.same_parameters(new.attrs, outdated[0].attrs):
             return
         pending.go_back(outdated[0])
         ending.footnote(
@@ -279,7 +280,7 @@ def _new_file(experiment: Experiment, name: str, suffix: str, subject: Hashable)
 
 # %% ../../nbs/study/01_experiment.ipynb #392307f0
 def _stamp(experiment: Experiment) -> dict[str, str]:
-    return output.stamp(experiment.name, experiment.parameters | experiment.measured)
+    return results.stamp(experiment.name, experiment.parameters | experiment.measured)
 
 
 def _unusual(experiment: Experiment) -> set[str]:
@@ -287,14 +288,14 @@ def _unusual(experiment: Experiment) -> set[str]:
     unusual = set(experiment.inputs.changed())
     with suppress(Occupied):
         if (usual := results_in(experiment.settings.reports / experiment.name)) is not None:
-            unusual |= output.other_parameters(usual.attrs, _stamp(experiment))
+            unusual |= results.other_parameters(usual.attrs, _stamp(experiment))
     return unusual
 
 
 def _choose_folder(experiment: Experiment) -> Path:
     out, usual = experiment.flags["out"], experiment.settings.reports / experiment.name
     if not out:
-        out = f"{usual}-{output.short_hash(_stamp(experiment))}" if _unusual(experiment) else usual
+        out = f"{usual}-{results.short_hash(_stamp(experiment))}" if _unusual(experiment) else usual
     output.require_writable(folder := Path(out).expanduser())
     experiment.folder = folder.absolute()
     return folder
@@ -306,7 +307,7 @@ def _claim(experiment: Experiment, design: Design, seeds: Seeds) -> xr.Dataset |
     if not experiment.flags["replace"]:
         theirs = results_in(folder)
         if theirs is not None and (
-            other := output.planned_difference(theirs, _stamp(experiment), design, seeds)
+            other := results.planned_difference(theirs, _stamp(experiment), design, seeds)
         ):
             raise Occupied.by(folder, other)
         last_time = [name for name in output.written(folder) if name.endswith((".pdf", ".csv"))]
@@ -346,7 +347,7 @@ def _loaded(
         raise InputError(f"cube: {experiment.flags['cube']} does not fit: {error}{advice}") from None
     recorded = json.loads(saved.attrs.get("parameters", "{}"))
     experiment.measured = {key: recorded[key] for key in recorded if key == "measured_at"}
-    _claim(experiment, design, output.seeds_of(cube))
+    _claim(experiment, design, results.seeds_of(cube))
     return cube
 
 # %% ../../nbs/study/01_experiment.ipynb #2f00da2b
@@ -369,11 +370,11 @@ def _cube_file(experiment: Experiment, ours: xr.Dataset) -> Path:
     with suppress(Occupied):  # one that cannot be read is refused when we write
         theirs, replace = results_in(experiment.folder), experiment.flags["replace"]
         if theirs is not None and (
-            theirs.identical(ours) if replace else not output.difference(theirs, ours)
+            theirs.identical(ours) if replace else not results.difference(theirs, ours)
         ):
             return experiment.folder / "cube.nc"
     file = Path(experiment.flags["cube"] or "").expanduser()
-    if not (file.is_file() and output.load_once(file).identical(ours)):
+    if not (file.is_file() and results.load_once(file).identical(ours)):
         save(ours, file := experiment.pending.folder / "cube.nc")
     return file
 
@@ -381,7 +382,7 @@ def _cube_file(experiment: Experiment, ours: xr.Dataset) -> Path:
 def _finish(experiment: Experiment, headline: str, facts: Mapping[str, bool]) -> None:
     ours, inputs = _all_runs(experiment).assign_attrs(_stamp(experiment)), experiment.inputs
     folder, cube_file = _choose_folder(experiment), _cube_file(experiment, ours)
-    kept = ours if cube_file.parent == experiment.pending.folder else output.load_once(cube_file)
+    kept = ours if cube_file.parent == experiment.pending.folder else results.load_once(cube_file)
     origin = Path(inputs.flags["cube"] or cube_file).expanduser().parent
     code, is_code_ours = with_package(code_of(ours, experiment.conditions, origin))
     files = {file.path.name: file.path.read_bytes() for file in experiment.pending.files()}

@@ -30,7 +30,8 @@ from ..run.store import Store
 from ..run.verify import require_design
 from .cluster import cluster
 from .notebooks import by_command
-from .output import OTHER_NUMBERS, Occupied, safe_name, same_numbers, seeds_of
+from .output import Occupied, safe_name
+from .results import OTHER_NUMBERS, same_numbers, seeds_of
 
 # %% ../../nbs/study/04_gathering.ipynb #c4b05895
 Seeds = Mapping[str, Sequence[int]]  # the seeds of each condition, by its label

@@ -17,7 +17,6 @@ from typing import Any
 import xarray as xr
 
 from ..core.errors import InputError, require_known
-from .output import load_once
 from inherit_nb.study.parameters import (
     FLAGS,
     GIVEN,
@@ -27,6 +26,7 @@ from inherit_nb.study.parameters import (
     declared,
     parameters_of,
 )
+from .results import load_once
 
 # %% ../../nbs/study/11_inputs.ipynb #af6fd307
 Variables = dict[str, Any]  # a notebook's `globals()`

@@ -12,28 +12,26 @@ import logging
 import os
 import signal
 import sys
-import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import nbformat
 import papermill
-from jupyter_client import KernelManager
-from jupyter_client.kernelspec import KernelSpecManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell
+from nbformat.v4 import new_code_cell, new_notebook
 from papermill.translators import PythonTranslator, papermill_translators
 
 from ..core.errors import InputError, RunError
-from .notebooks import COMMAND, SESSION, question
+from .notebooks import question
 from .output import Occupied, seal, write_folder, write_results, written
 from .parameters import as_python
-from .report import page
+from .processes import Process, process_for
 
 # %% ../../nbs/study/13_jobs.ipynb #cb70139d
 @dataclass
@@ -89,34 +87,16 @@ def as_kept(notebook: NotebookNode, changed: str) -> NotebookNode:
     notebook.cells = cells
     return notebook
 
-# %% ../../nbs/study/13_jobs.ipynb #b63a685d
-_FIRST_LINE = (
-    "import gc, os, sys; gc.set_threshold(50_000); "  # do not collect garbage for every 700 new objects
-    f"sys.path.insert([*sys.path, ''].index(''), os.path.dirname(os.environ['{SESSION}'])); del gc, os, sys"
-)
-
-
-def _start(job: Job) -> KernelManager:
-    process = KernelManager(
-        kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
-        client_class="jupyter_client.asynchronous.AsyncKernelClient",
-        connection_file=str(job.news / "connection.json"),
-    )
-    if os.name == "posix" and len(os.fsencode(job.news)) < 85:  # the path of a socket is limited
-        process.transport, process.ip = "ipc", str(job.news / "socket")
-    options = ["--HistoryManager.enabled=False", f"--IPKernelApp.code_to_run={_FIRST_LINE}"]
-    process.start_kernel(
-        env=os.environ | {COMMAND: str(job.news), SESSION: str(job.path)}, extra_arguments=options
-    )
-    return process
-
-
-def _stop(process: KernelManager) -> None:
-    if process.has_kernel:
-        process.shutdown_kernel(now=True)  # the store is safe against that
-
 # %% ../../nbs/study/13_jobs.ipynb #6c99f3d3
-def _write_report(job: Job, process: KernelManager) -> None:
+@cache
+def _page_maker() -> Callable[[NotebookNode, str, list[str]], str]:
+    from inherit_nb.study.report import page
+
+    page(new_notebook(), "")
+    return page
+
+
+def _write_report(job: Job, process: Process) -> None:
     "Execute a job's notebook, add its page to its files, and put them in its folder."
     client = process.client()
     process.client = lambda **_: client  # type: ignore[method-assign]  # papermill leaves it open, so we keep hold of it
@@ -138,7 +118,7 @@ def _write_report(job: Job, process: KernelManager) -> None:
     files = {
         path.relative_to(made).as_posix(): path.read_bytes() for path in made.rglob("*") if path.is_file()
     }
-    files["report.html"] = page(notebook, question(job.path), [*files, "report.ipynb"]).encode()
+    files["report.html"] = _page_maker()(notebook, question(job.path), [*files, "report.ipynb"]).encode()
     sealed = {name: content for name, content in files.items() if name.endswith((".csv", ".html"))}
     files["report.ipynb"] = seal(nbformat.writes(notebook).encode(), sealed)
     write_results(files, job.folder, bool(job.values.get("replace")))
@@ -180,39 +160,46 @@ def _terminate_as_interrupt() -> Iterator[None]:
         yield
 
 # %% ../../nbs/study/13_jobs.ipynb #a49c1854
-def _run_in_order(jobs: list[Job], at_once: int, pool: Executor) -> None:
+def _run_in_order(jobs: list[Job], at_once: int, pool: Executor, start: Callable[[Job], Process]) -> None:
     waiting, running, failures = (
         list(jobs),
-        dict[Future[None], tuple[Job, KernelManager]](),
+        dict[Future[None], tuple[Job, Process]](),
         list[BaseException](),
     )
     try:
         while running or (waiting and not failures):
             have_runs = all((job.news / "has_runs").exists() for job, _ in running.values())
             if waiting and not failures and len(running) < at_once and have_runs:
-                process = _start(job := waiting.pop(0))
+                process = start(job := waiting.pop(0))
+                job.news = process.news
                 running[pool.submit(_write_report, job, process)] = job, process
+            if any((job.news / "folder").exists() for job, _ in running.values()):
+                _page_maker()
             for future in wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done:
                 job, process = running.pop(future)
-                _stop(process)
+                process.stop()
                 if error := future.exception():
                     failures.append(error := _explained(job, error))
                     if len(jobs) > 1 and isinstance(error, InputError | RunError):
                         error.args = (f"{job.path.stem}: {error}",)
     finally:  # only Ctrl-C leaves some running
         for future, (job, process) in running.items():
-            _stop(process)
+            process.stop()
             if future.exception() and job.heard("folder"):
                 _keep_failed(job)
     if failures:
         raise failures[0]
 
 
-def run_jobs(jobs: list[Job], at_once: int = 1) -> None:
-    "Execute the notebooks of `jobs`, and write their reports."
+def run_jobs(jobs: list[Job], at_once: int = 1, first: Process | None = None) -> None:
+    "Execute the notebooks of `jobs`, and write their reports. `first` was started for the first of them."
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # failures are reported in our own words
-    with _terminate_as_interrupt(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        for job in jobs:
-            job.notebook, job.news = _read(job.path), Path(tempfile.mkdtemp(dir=scratch))
+    for job in jobs:
+        job.notebook = _read(job.path)
+    with _terminate_as_interrupt(), ExitStack() as stack:
+
+        def start(job: Job) -> Process:
+            return first if first and job is jobs[0] else stack.enter_context(process_for(job.path))
+
         with ThreadPoolExecutor(at_once) as pool:
-            _run_in_order(jobs, at_once, pool)
+            _run_in_order(jobs, at_once, pool, start)

@@ -25,7 +25,7 @@ from ruamel.yaml.nodes import ScalarNode
 from ..core.annotations import kinds_in, options_of
 from ..core.errors import InputError, explain, require_known
 from ..core.settings import read_text
-from ..run.cases import read_yaml
+from ..core.yaml_text import read_yaml
 from .notebooks import parameters_cell
 
 # %% ../../nbs/study/02_parameters.ipynb #683aece3
