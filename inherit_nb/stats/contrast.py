@@ -39,17 +39,19 @@ def side(values: xr.DataArray, which: Which, average: bool = False) -> xr.DataAr
     if "seed" not in values.coords:
         raise InputError("the `seed` coordinate is missing, so runs cannot be paired")
     runs = values.sel(condition=labels).transpose("run", "condition")
-    runs = runs.isel(run=was_made(runs).any("condition").values)
-    if runs.isnull().all():
+    made = was_made(runs).values
+    rows = np.flatnonzero(made.any(axis=1))
+    if runs.variable.isnull().values.all():
         raise InputError(f"{labels[0]!r} has no values: {values.attrs.get('unavailable', 'all are missing')}")
-    seeds = runs.seed.variable.set_dims(runs.sizes).values
+    seeds = runs.coords.variables["seed"].set_dims(runs.sizes).values[rows]
     if len(set(seeds[:, 0])) < len(seeds):
         raise InputError(f"{labels[0]!r} has a seed twice")
-    if (seeds != seeds[:, :1]).any() or not was_made(runs).all():
+    if (seeds != seeds[:, :1]).any() or not made[rows].all():
         raise InputError(
             f"the conditions that {which!r} names have different seeds, so they cannot be averaged"
         )
-    return runs.assign_coords(seed=("run", seeds[:, 0])).isel(run=np.argsort(seeds[:, 0]))
+    runs = runs.isel(run=rows[np.argsort(seeds[:, 0])])
+    return runs if runs.seed.dims == ("run",) else runs.assign_coords(seed=("run", np.sort(seeds[:, 0])))
 
 # %% ../../nbs/stats/03_contrast.ipynb #de71ad63
 def without_fields(values: xr.DataArray) -> xr.DataArray:
@@ -155,18 +157,19 @@ def _compared(values: xr.DataArray, names: tuple[Which, ...], paired: bool, aver
     _require_alike(sides)
     if any(runs.sizes["condition"] > 1 for runs in sides):
         _require_balance(sides)
-    kept = [runs.notnull().values.all(axis=1) for runs in sides]
+    kept = [runs.variable.notnull().values.all(axis=1) for runs in sides]
     if paired:
         kept = [np.logical_and.reduce(kept)] * len(sides)
     why, without = values.attrs.get("missing", "they have no value"), ""
     if not all(map(np.any, kept)):
         raise InputError(f"no seed has a value on every side: {why}")
-    if any(missing := [int(runs.isnull().sum()) for runs in sides]):
+    if any(missing := [int(runs.variable.isnull().values.sum()) for runs in sides]):
         partners = ", with their partners" if paired and len(sides) > 1 else ""
         without = f"{' and '.join(map(str, missing))} runs left out{partners}: {why}"
     caution = getattr(model_behind(values), "caution", None)
     cautions = [caution(spec) for runs in sides for spec in specs(runs)] if caution else []
-    return Sides([runs.isel(run=keep) for runs, keep in zip(sides, kept)], without, cautions)
+    whole = [runs if keep.all() else runs.isel(run=keep) for runs, keep in zip(sides, kept)]
+    return Sides(whole, without, cautions)
 
 
 def comparable_sides(values: xr.DataArray, names: tuple[Which, ...], paired: bool) -> list[xr.DataArray]:
