@@ -103,6 +103,11 @@ def test_list_imports_nothing_heavy():
     assert not {"numpy", "IPython", "nbformat"} & set(python(code, ROOT).split())
 
 
+def test_the_command_leaves_the_heavy_imports_to_its_notebook():
+    loaded = python("import sys, inherit_nb.study.jobs, inherit_nb.study.report; print(*sys.modules)", ROOT)
+    assert not {"numba", "xarray", "pandas"} & set(loaded.split())
+
+
 def test_the_wheel_holds_an_edited_rule(package_copy):
     with (package_copy / "inherit_nb" / "lattice" / "ecology.py").open("a") as file:
         file.write("EDITED = True\n")

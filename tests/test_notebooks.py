@@ -12,7 +12,16 @@ NOTEBOOKS = sorted(
 )
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.relative_to(ROOT / "nbs").as_posix())
+# Each makes a long study with features whose own chapters are among the quick tests.
+SLOW = {"index.ipynb", "guide/forage.ipynb", "guide/robustness.ipynb"}
+
+
+def case(path):
+    name = path.relative_to(ROOT / "nbs").as_posix()
+    return pytest.param(path, id=name, marks=[pytest.mark.slow] if name in SLOW else [])
+
+
+@pytest.mark.parametrize("path", list(map(case, NOTEBOOKS)))
 def test_notebook(path):
     import matplotlib.pyplot as plt
 
