@@ -378,7 +378,7 @@ def tidy(cube: xr.Dataset) -> pd.DataFrame:
     for name, times in ends.data_vars.items():
         if cap := times.attrs.get("censored_at"):
             seen = ends[times.attrs["event"]] if "event" in times.attrs else times < ends[cap]
-            status[f"{name}_status"] = seen.astype(float).where(times.notnull()).drop_attrs()
+            status[f"{name}_status"] = seen.variable.astype(float).where(times.variable.notnull())
     table = runs_table(cube, ends.assign(status))
     table = table.astype({name: float for name, kind in table.dtypes.items() if kind.kind == "b"})
     names = [re.sub(r"\W+", "_", name).strip("_") for name in table.columns]

@@ -18,7 +18,7 @@ import xarray as xr
 
 from ..core.condition import Condition
 from ..core.errors import InputError, require_known
-from ..core.nesting import path_in, value_at
+from ..core.nesting import Spec, path_in, value_at
 from ..run.cube import find_all
 from ..run.specs import require_unmixed, resolve, specs, varying
 from .effects import Effect, as_ratio, as_standardised, effect_of
@@ -120,17 +120,20 @@ def model_behind(values: xr.DataArray | xr.Dataset) -> type[Condition] | None:
 
 # %% ../../nbs/stats/03_contrast.ipynb #56656082
 def _require_balance(sides: list[xr.DataArray]) -> None:
+    specs_of_sides = [specs(runs) for runs in sides]
+
     def all_have(name: str) -> bool:
-        return all(any(value_at(spec, path_in(spec, name)[:-1]) for spec in specs(runs)) for runs in sides)
+        return all(any(value_at(spec, path_in(spec, name)[:-1]) for spec in own) for own in specs_of_sides)
 
     averaged = dict.fromkeys(name for runs in sides for name in varying(runs))
     names = list(filter(all_have, averaged))
 
-    def proportions(runs: xr.DataArray) -> dict[str, float]:
-        counts = Counter(repr([value_at(spec, name) for name in names]) for spec in specs(runs))
+    def proportions(own: list[Spec]) -> dict[str, float]:
+        counts = Counter(repr([value_at(spec, name) for name in names]) for spec in own)
         return {setting: count / counts.total() for setting, count in counts.items()}
 
-    if any(proportions(runs) != proportions(sides[0]) for runs in sides):
+    first, *others = map(proportions, specs_of_sides)
+    if any(other != first for other in others):
         raise InputError(f"the sides must be averaged over the same settings of {', '.join(names)}")
 
 # %% ../../nbs/stats/03_contrast.ipynb #5b9a9cc9

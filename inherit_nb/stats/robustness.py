@@ -42,15 +42,13 @@ Estimate = Effect | Crossing
 def neighbours_of(data: Runs) -> dict[str, Runs]:
     "The runs of the centre, under the name '', and those of each neighbour. All have the centre's labels."
     columns: dict[str, dict[str, int]] = {"": {}}
-    for i, label in enumerate(map(str, np.atleast_1d(data.condition.values))):
-        own, _, moved = label.partition(NEXT_DOOR)
+    labels = [str(label).partition(NEXT_DOOR) for label in np.atleast_1d(data.condition.values)]
+    for i, (own, _, moved) in enumerate(labels):
         columns.setdefault(moved, {})[own] = i
     if not columns[""] or len(columns) < 2:
         raise InputError("expected the runs of a design and its neighbours, as `around` makes it")
-    return {
-        moved: data.isel(condition=list(own.values())).assign_coords(condition=np.array(list(own), object))
-        for moved, own in columns.items()
-    }
+    data = data.assign_coords(condition=np.array([own for own, _, _ in labels], object))  # once: it is slow
+    return {moved: data.isel(condition=list(own.values())) for moved, own in columns.items()}
 
 
 def is_ratio(estimate: Estimate) -> bool:
