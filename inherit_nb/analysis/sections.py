@@ -271,19 +271,23 @@ def _effects(
 def _lack(values: xr.DataArray, labels: tuple[str, ...]) -> str:
     "Why a comparison cannot be made; empty if it can."
     sides = without_fields(values).sel(condition=list(dict.fromkeys(find(values, label) for label in labels)))
-    return "" if sides.notnull().all("condition").any() else omitted(sides)
+    return "" if sides.variable.notnull().all("condition").any() else omitted(sides)
 
 
 def _compare_all(values: xr.DataArray, pairs: Pairs) -> dict[str, Effect]:
+    values, effects = without_fields(values), {}
+    pairs = {title: tuple(find(values, label) for label in labels) for title, labels in pairs.items()}
     lacks = {title: _lack(values, labels) for title, labels in pairs.items()}
-    effects = {}
     for title, labels in pairs.items():
         if lacks[title] and not all(lacks.values()):
             blank = replace(effect_of(np.zeros(2)), estimate=np.nan, n=0, caution="")
             effects[title] = replace(blank, note="no seed has a value on every side", left_out=lacks[title])
         else:
             compare: Callable[..., Effect] = contrast if len(labels) == 2 else interaction
-            effects[title] = compare(values, *labels)
+            sides = values.sel(
+                condition=list(dict.fromkeys(labels))
+            )  # or each row would check every condition
+            effects[title] = compare(sides, *labels)
     return effects
 
 # %% ../../nbs/analysis/10_sections.ipynb #cc17834a
