@@ -17,10 +17,8 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import closing, suppress
 from importlib import import_module
-from importlib.util import find_spec
 from os.path import lexists, relpath
 from pathlib import Path
-from subprocess import DEVNULL, Popen
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import InputError, RunError
@@ -340,30 +338,12 @@ def _start_quickly() -> None:
     sys.dont_write_bytecode = False
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-# %% ../../nbs/study/07_cli.ipynb #5d7917c7
-_COMPILE = """
-import gc; gc.set_threshold(50_000, 50, 50)
-from inherit_nb.core.settings import cores
-if cores() > 1:
-    from inherit_nb.lattice.model import Lattice
-    Lattice().prepare()
-"""
-
-
-def _compile_ahead() -> None:
-    numba = find_spec("numba")
-    if numba and numba.cached and not os.path.exists(numba.cached):  # it has never been imported
-        process = Popen([sys.executable, "-c", _COMPILE], stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
-        atexit.register(process.kill)
-
 # %% ../../nbs/study/07_cli.ipynb #c2725863
 def main(arguments: list[str] | None = None) -> int:
     "The `inherit-nb` command."
     if arguments is None:
         _start_quickly()
-    if arguments is None and sys.argv[1:2] == ["run"]:
-        _compile_ahead()
-        if other := _hand_over_to_local_copy():
+        if sys.argv[1:2] == ["run"] and (other := _hand_over_to_local_copy()):
             return other(sys.argv[1:])
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):

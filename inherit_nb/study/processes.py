@@ -10,8 +10,10 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
+from subprocess import DEVNULL, Popen
 
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
@@ -38,6 +40,39 @@ get_ipython().events.register("pre_run_cell", lambda _, wait=thread.join: wait()
 del os, sys, threading, thread
 """
 
+# %% ../../nbs/study/16_processes.ipynb #5d7917c7
+_COMPILE = """
+import gc, os, sys, threading, time
+def give_way():
+    while not os.path.exists(sys.argv[1]):
+        time.sleep(0.1)
+    os._exit(0)
+threading.Thread(target=give_way, daemon=True).start()
+gc.set_threshold(50_000, 50, 50)
+from inherit_nb.core.settings import cores
+if cores() > 1:
+    from inherit_nb.lattice.model import Lattice
+    Lattice().prepare()
+"""
+
+
+@contextmanager
+def _compiling_ahead(until: Path) -> Iterator[Popen]:
+    "A process that compiles the lattice until this file exists, or the block ends."
+    with Popen(
+        [sys.executable, "-c", _COMPILE, until], stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL
+    ) as ahead:
+        try:
+            yield ahead
+        finally:
+            ahead.kill()
+
+
+def _is_first_run() -> bool:
+    "Whether Numba has never been imported here."
+    numba = find_spec("numba")
+    return bool(numba and numba.cached and not os.path.exists(numba.cached))
+
 # %% ../../nbs/study/16_processes.ipynb #6b64edee
 class Process(KernelManager):
     "The kernel of one notebook."
@@ -58,7 +93,9 @@ class Process(KernelManager):
 @contextmanager
 def process_for(notebook: Path) -> Iterator[Process]:
     "A kernel for this notebook, which is gone with its folder when the block ends."
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as news:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as news, ExitStack() as stack:
+        if _is_first_run():
+            stack.enter_context(_compiling_ahead(until=Path(news, "folder")))
         process = Process(
             client_class="jupyter_client.asynchronous.AsyncKernelClient",
             connection_file=os.path.join(news, "connection.json"),
