@@ -25,6 +25,8 @@ import numpy as np
 from numba import extending
 from numba.core import caching
 from numba.core.base import BaseContext
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.errors import NumbaRuntimeError
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.types import Type
@@ -165,6 +167,28 @@ def outer_kernel(function: Function) -> Any:
     "A kernel that counts references, so that it can make arrays and release random generators."
     return kernel(function, _nrt=True)
 
+# %% ../../nbs/core/05_kernel.ipynb #6f1d83ab
+class _CodeToCopy(JITCodeLibrary):
+    "The code of a kernel that never runs by itself. Numba calls its methods."
+
+    def _optimize_final_module(self) -> None:
+        "Leave it to the callers."
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # makes and keeps the copy that callers get
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"  # LLVM makes no machine code for these
+        super()._finalize_final_module()
+
+
+class _InlinedCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _CodeToCopy(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        self.state.library.enable_object_caching()
+        return super().define_pipelines()
+
 # %% ../../nbs/core/05_kernel.ipynb #24aa3355
 class _Inner(_Kernel):
     "A kernel that only kernels can call. A call from Python goes to a twin, which is compiled if needed."
@@ -175,6 +199,10 @@ class _Inner(_Kernel):
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self.twin(*arguments, **named)
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        "Compile for the types of the arguments, and not once more for each constant among them."
+        return super().get_call_template(tuple(map(numba.types.unliteral, args)), kws)
 
 
 def inner_kernel(function: Function, **options: object) -> Any:
@@ -187,7 +215,7 @@ def inner_kernel(function: Function, **options: object) -> Any:
 
 def inlined(function: Function) -> Any:
     "A small inner kernel that is copied into its callers, so that calling it costs nothing."
-    return inner_kernel(function, forceinline=True)
+    return inner_kernel(function, forceinline=True, pipeline_class=_InlinedCompiler)
 
 # %% ../../nbs/core/05_kernel.ipynb #6d82bdb4
 CACHE_LINE, HUGE_PAGE = 64, 2**21  # in bytes
