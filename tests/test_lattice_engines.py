@@ -53,6 +53,14 @@ def test_the_engines_agree_at_full_size():
     assert_engines_agree(Lattice(step_norm=Q, quota=512, sweeps=4000), seed=0)
 
 
+def test_the_engines_agree_as_a_lattice_fills_and_empties():
+    "The fast engine changes its method at a sixth of the sites."
+    c = Lattice(size=21, sweeps=1400, start_occupancy=0.05, regrowth=0.1, changes={800: {"mortality": 0.1}})
+    occupancy = c.run(1)["occupancy"]
+    assert occupancy[0] < 1 / 6 < occupancy.max() and occupancy[-1] < 1 / 6
+    assert_engines_agree(c.replace(record="early_reward"), seed=1)
+
+
 SMALL_RUNS = """
 from inherit_nb import Lattice
 base = Lattice(size=6, bins=4, sweeps=120, sample_every=20, start_occupancy=0.5, start_energy=3, mortality=0.02)

@@ -62,7 +62,7 @@ FIXED_LEVELS = tuple(sense_levels(bins=0).values())  # 0 for a sense that follow
 
 
 @inlined
-def number_of_state(c: Constants, E: float, R: float, vacancies: int) -> tuple[np.int32, bool]:
+def number_of_state(c: Constants, E: float, R: float, vacancies: int) -> tuple[float, bool]:
     "The number whose digits are the levels, and whether each sense has its level."
     sensed = as_floats(sense(c, E, R, vacancies))
     row, is_valid = 0.0, len(sensed) == len(FIXED_LEVELS)
@@ -70,14 +70,14 @@ def number_of_state(c: Constants, E: float, R: float, vacancies: int) -> tuple[n
         level, levels = np.floor(sensed[k]), FIXED_LEVELS[k] or c.bins
         is_valid &= (level >= 0) & (level < levels)
         row = row * levels + level
-    return np.int32(row), is_valid
+    return row, is_valid
 
 
 @inlined
 def state_of(c: Constants, E: float, R: float, vacancies: int) -> np.int32:
     "The row of an individual's table that applies."
     row, is_valid = number_of_state(c, E, R, vacancies)
-    return row if is_valid else np.int32(NO_STATE)
+    return np.int32(row if is_valid else NO_STATE)
 
 # %% ../../nbs/lattice/03_ecology.ipynb #8213ff32
 @inlined
