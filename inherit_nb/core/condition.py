@@ -367,6 +367,17 @@ class FrozenDict(Mapping[Any, Any]):
     def __len__(self) -> int:
         return len(self._items)
 
+    def __contains__(
+        self, key: object
+    ) -> bool:  # this and the next two are many times quicker than Mapping's
+        return key in self._items
+
+    def items(self) -> Any:
+        return self._items.items()
+
+    def values(self) -> Any:
+        return self._items.values()
+
     def __eq__(self, other: object) -> bool:
         if isinstance(other, FrozenDict):
             return list(self.items()) == list(other.items())

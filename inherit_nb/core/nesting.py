@@ -40,12 +40,14 @@ def _set_by(change: Spec) -> Spec:
 # %% ../../nbs/core/09_nesting.ipynb #57f69373
 def parts_of(value: Any) -> dict[str, Any]:
     "The things directly inside a value, by name. A plain value has none."
-    if value is None or isinstance(value, int | float | str):
+    if value is None or isinstance(value, (float, int, str)):
         return {}
     if is_function(value):
         return value.get("constants", {})
-    if isinstance(value, Mapping | BaseModel):
-        return {str(key): item for key, item in dict(value).items()}
+    if isinstance(value, (dict, Mapping)):  # the test for a dict is the quicker
+        return {str(key): item for key, item in value.items()}
+    if isinstance(value, BaseModel):
+        return dict(value)
     if not isinstance(value, list | tuple):
         return dict(getattr(value, "constants", {}))  # of a function that a condition holds
     if all(map(_is_pair, value)) and len(dict(value)) == len(value):

@@ -218,7 +218,7 @@ def _own_memory(condition: Fields) -> int:
     own = sites * ((8 * actions * tables + 4) * (states + SPARE) + 250)
     for variable in condition.declared_variables().values():
         own += 16 * math.prod(sizes.get(dim, 1) for dim in variable.dims)
-    own += 24 * condition.sweeps * len(condition.changing()["switching"] | set(condition.environment))
+    own += 24 * condition.sweeps * len(condition.changing_by_chance())
     if condition.leader is None:
         return own
     return max(own, condition.leader.memory()) + BYTES_PER_UPDATE * likely_updates(condition.leader)

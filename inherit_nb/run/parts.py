@@ -55,7 +55,9 @@ def leaves(field: str, value: object) -> dict[FieldPath, object]:
     "Every plain value and every function inside the value of a field, by its path."
 
     def is_leaf(part: object) -> bool:
-        is_empty = isinstance(part, Mapping | list) and not part
+        if isinstance(part, (float, int, str)):
+            return True
+        is_empty = isinstance(part, (dict, list, Mapping)) and not part
         return is_function(part) or not (is_empty or parts_of(part))
 
     return {path: part for path, part in walk(value, (field,)) if len(path) > 1 and is_leaf(part)}

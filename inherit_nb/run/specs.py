@@ -17,6 +17,7 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from importlib import import_module
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -184,10 +185,16 @@ MOST_VARYING = 100  # a field that varies in more parts than this is named as a 
 
 def _varying_parts(rows: list[Spec], field: str) -> list[FieldPath]:
     "The parts that say all there is to say about how a field varies; empty if none do."
-    values = [row.get(field) for row in rows]
-    outlines = {(value["rule"] if value and is_function(value) else "", *parts_of(value)) for value in values}
-    if len(outlines) > 1 or not _differs(values):
+    values: list[Any] = [row.get(field) for row in rows]
+    if not _differs(values):
         return []
+    outer = [parts_of(value) for value in values]
+    outlines = {(value["rule"] if is_function(value) else "", *own) for value, own in zip(values, outer)}
+    if len(outlines) > 1:
+        return []
+    differing_outer = (name for name in outer[0] if _differs([own[name] for own in outer]))
+    if len(list(islice(differing_outer, MOST_VARYING + 1))) > MOST_VARYING:
+        return []  # without a walk through every part of a long schedule
     parts = [dict(walk(value, (field,))) for value in values]
     paths = dict.fromkeys(path for value in values for path in leaves(field, value))
     differing = [path for path in paths if _differs([own.get(path) for own in parts])]
@@ -224,6 +231,8 @@ def _function_names(values: list[object]) -> dict[str, str]:
 
 def _readable(value: Any) -> object:
     "A value with pairs as a dictionary, and a table of numbers as its name."
+    if isinstance(value, (float, int, str)):
+        return value
     if is_table(value):
         return table_name(value)
     return {key: _readable(part) for key, part in parts_of(value).items()} or value
@@ -233,9 +242,10 @@ def shown(values: list[Any]) -> list[Any]:
     "One field's values as they are shown. Different values stay different."
     keys = [repr(value) for value in values]
     distinct = list(dict(zip(keys, values)).values())  # a large design repeats a few values many times
-    names = _function_names(distinct)
-    named = replace_functions(distinct, lambda record: names[record["digest"]])
-    words = dict(zip(dict.fromkeys(keys), all_as_written([_readable(value) for value in named])))
+    if any("digest" in key for key in keys):  # otherwise there is no function to look for
+        names = _function_names(distinct)
+        distinct = replace_functions(distinct, lambda record: names[record["digest"]])
+    words = dict(zip(dict.fromkeys(keys), all_as_written([_readable(value) for value in distinct])))
     return [words[key] for key in keys]
 
 

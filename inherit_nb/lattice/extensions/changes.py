@@ -207,10 +207,14 @@ class ChangeFields(Parameters):
     def changing(self) -> dict[str, set[str]]:
         "The fields that each of the three sets."
         return {
-            "changes": {name for change in self.changes.values() for name in fields_of(change)},
+            "changes": set().union(*self.changes.values()) - {"reset_inherited"},
             "switching": set(self.switching.fields if self.switching else ()),
             "environment": set(self.environment),
         }
+
+    def changing_by_chance(self) -> set[str]:
+        "The fields that switch or wander."
+        return {*(self.switching.fields if self.switching else ()), *self.environment}
 
     def variants(self) -> Iterator[tuple[str, dict[str, Any]]]:
         worlds: dict[str, dict[str, Any]] = {"": {}}
@@ -282,7 +286,6 @@ class WithChanges(CheckedChanges):
             variables["switched"] = Variable(
                 ("time",), "1", "whether the other fields of `switching` are in force"
             )
-        by_chance = self.changing()["switching"] | set(self.environment)
-        for name in sorted(by_chance.intersection(numeric(type(self)))):
+        for name in sorted(self.changing_by_chance().intersection(numeric(type(self)))):
             variables[f"{name}_in_force"] = Variable(("time",), "", f"the value of {name} that is in force")
         return variables

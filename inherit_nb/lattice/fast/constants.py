@@ -83,7 +83,7 @@ def constants_from(row: np.ndarray) -> Constants:
 # %% ../../../nbs/lattice/fast/01_constants.ipynb #182aa2ac
 def _write(rows: np.ndarray, fields: Mapping[str, object]) -> None:
     "Give some fields the same values in all of these rows."
-    for field, value in dict(fields).items():
+    for field, value in fields.items():
         for name, read in READERS[field].items():
             rows[..., NAMES.index(name)] = read(value)
 
