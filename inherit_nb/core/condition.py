@@ -357,6 +357,10 @@ class FrozenDict(Mapping[Any, Any]):
 
     def __init__(self, items: Mapping[Any, object] | Iterable[tuple[object, object]] = ()) -> None:
         self._items = dict(items)
+        self.holds_only_numbers: bool = all(  # however deep, so that a search can skip a long schedule
+            value.holds_only_numbers if type(value) is FrozenDict else type(value) in (bool, int, float)
+            for value in self._items.values()
+        )
 
     def __getitem__(self, key: object) -> Any:
         return self._items[key]
@@ -367,9 +371,8 @@ class FrozenDict(Mapping[Any, Any]):
     def __len__(self) -> int:
         return len(self._items)
 
-    def __contains__(
-        self, key: object
-    ) -> bool:  # this and the next two are many times quicker than Mapping's
+    # These three are many times quicker than Mapping's own.
+    def __contains__(self, key: object) -> bool:
         return key in self._items
 
     def items(self) -> Any:

@@ -14,7 +14,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from .annotations import kinds_in
-from .condition import Condition
+from .condition import Condition, FrozenDict
 
 # %% ../../nbs/core/09_nesting.ipynb #44d94abf
 Spec = dict[str, Any]
@@ -98,7 +98,11 @@ def value_at(value: object, name: str | FieldPath) -> Any:
 # %% ../../nbs/core/09_nesting.ipynb #86c986f3
 def conditions_in(condition: Condition) -> dict[FieldPath, Condition]:
     "A condition, under the empty path, and every condition inside it. Each comes before those that it holds."
-    return {path: part for path, part in walk(condition) if isinstance(part, Condition)}
+    conditions: dict[FieldPath, Condition] = {(): condition}
+    for name, value in condition:
+        if not (isinstance(value, FrozenDict) and value.holds_only_numbers):
+            conditions |= {path: part for path, part in walk(value, (name,)) if isinstance(part, Condition)}
+    return conditions
 
 
 def held_by(condition: Condition) -> dict[FieldPath, Condition]:

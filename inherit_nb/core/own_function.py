@@ -24,6 +24,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.core.typing import Signature
 from pydantic import BaseModel, PlainSerializer
 
+from .condition import FrozenDict
 from .errors import InputError, require_known
 from .nesting import Spec
 from inherit_nb.core.rules import (
@@ -250,8 +251,10 @@ AS_JSON = PlainSerializer(as_json, when_used="json")
 
 # %% ../../nbs/core/07_own_function.ipynb #adb5bbde
 def values_inside(value: object) -> Iterator[object]:
-    "A value, and every value that it holds, however deep, apart from plain numbers and None."
+    "A value, and every value that it holds, however deep, apart from None, plain numbers and frozen dictionaries of those."
     yield value
+    if isinstance(value, FrozenDict) and value.holds_only_numbers:
+        return
     held = vars(value) if isinstance(value, BaseModel) else value
     if isinstance(held, list | tuple | set | frozenset | Mapping):
         for item in held.values() if isinstance(held, Mapping) else held:
