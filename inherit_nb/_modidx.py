@@ -2283,6 +2283,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                            'inherit_nb/lattice/fast/batches.py'),
                                                  'inherit_nb.lattice.fast.batches.row_index': ( 'lattice/fast/batches.html#row_index',
                                                                                                 'inherit_nb/lattice/fast/batches.py'),
+                                                 'inherit_nb.lattice.fast.batches.scout': ( 'lattice/fast/batches.html#scout',
+                                                                                            'inherit_nb/lattice/fast/batches.py'),
                                                  'inherit_nb.lattice.fast.batches.store4': ( 'lattice/fast/batches.html#store4',
                                                                                              'inherit_nb/lattice/fast/batches.py'),
                                                  'inherit_nb.lattice.fast.batches.values_in': ( 'lattice/fast/batches.html#values_in',

@@ -61,6 +61,12 @@ def test_the_engines_agree_as_a_lattice_fills_and_empties():
     assert_engines_agree(c.replace(record="early_reward"), seed=1)
 
 
+def test_the_engines_agree_on_a_lattice_that_is_scouted():
+    c = Lattice(size=105, sweeps=60, sample_every=20, start_occupancy=0.5, start_energy=3)
+    assert Watched(c, 0, False)._batches.scout
+    assert_engines_agree(c, seed=0)
+
+
 SMALL_RUNS = """
 from inherit_nb import Lattice
 base = Lattice(size=6, bins=4, sweeps=120, sample_every=20, start_occupancy=0.5, start_energy=3, mortality=0.02)

@@ -119,7 +119,7 @@ def test_stop():
 @means("engine")
 def test_the_plain_engine_makes_no_batches():
     fast, plain = (run(engine=engine) for engine in ("fast", "plain"))
-    assert fast._batches.pair["E"].any() and plain._batches is None
+    assert fast._batches.records["E"].any() and plain._batches is None
     assert_array_equal(fast.samples, plain.samples)
 
 

@@ -397,8 +397,8 @@ class Recorder:
 
     def at_sample(self, run: "Simulation") -> None:
         condition, sample = run.condition, run.t // run.condition.sample_every
-        for name, value in census(run).items():
-            self.measured[name][sample] = value
+        for name, counted in census(run).items():
+            self.measured[name][sample] = counted
         if condition.record:
             world, self.tallied = View(run, self.tallied), run.extra.tallies.copy()
         for name, entry in condition.record.items():

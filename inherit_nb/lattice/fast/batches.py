@@ -4,12 +4,12 @@
 
 # %% auto #0
 __all__ = ['FIELD_LANES', 'COLUMN_LANES', 'N', 'BATCH', 'Batch', 'ON_A_BATCH', 'as_batch_function', 'own_fields', 'own_columns',
-           'own_values', 'names_read', 'choosing', 'learning', 'Batches', 'new_batches', 'store4', 'fetch',
-           'fetch_pairs', 'constants_in', 'rate_in', 'values_in', 'individual_in', 'for_each_visit', 'plan',
+           'own_values', 'WORTH_SCOUTING', 'names_read', 'choosing', 'learning', 'Batches', 'new_batches', 'store4',
+           'fetch', 'fetch_pairs', 'constants_in', 'rate_in', 'values_in', 'individual_in', 'for_each_visit', 'plan',
            'fill_for_two_types', 'fill_lanes', 'gather', 'doubt', 'row_index', 'find_rows', 'prefetch', 'fetch_values',
-           'look_up', 'note_action', 'guess_actions', 'note_luck', 'note_answers', 'guess_outcomes', 'guess_values',
-           'guess', 'look_ahead', 'guess_own_values', 'commit', 'prefetch_table', 'redo', 'pack', 'packed_update',
-           'next_occupied', 'batched_sweeps']
+           'look_up', 'scout', 'note_action', 'guess_actions', 'note_luck', 'note_answers', 'guess_outcomes',
+           'guess_values', 'guess', 'look_ahead', 'guess_own_values', 'commit', 'prefetch_table', 'redo', 'pack',
+           'packed_update', 'next_occupied', 'batched_sweeps']
 
 # %% ../../../nbs/lattice/fast/05_batches.ipynb #e9b470f3
 import inspect
@@ -22,6 +22,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
+from numba.extending import is_jitted
 
 from ...core.kernel import address, aligned_zeros, inlined, inner_kernel, intrinsic
 from inherit_nb.lattice.ecology import (
@@ -112,12 +113,12 @@ as_batch_function = reader(ON_A_BATCH)
 def choosing(choose: Callable[..., float]) -> Callable[[Batch], None]:
     "A function that writes what `choose` answers for each visit of a batch."
 
-    @numba.njit(nogil=True)
-    def on_a_batch(b: Batch) -> None:
-        for j in range(len(b.u)):
-            b.answer[j] = choose(*values_in(b, j), b.u[j]) if b.u[j] >= 0 else 0.0
+    @for_each_visit(vectors=1, width=8)
+    @numba.njit(forceinline=True)
+    def ask(j: int, b: Batch) -> None:
+        b.answer[j] = choose(*values_in(b, j), b.u[j]) if b.u[j] >= 0 else 0.0
 
-    return on_a_batch
+    return numba.njit(nogil=True)(lambda b: ask(b))
 
 
 @cache
@@ -135,7 +136,7 @@ def learning(learn: Callable[..., float]) -> Callable[[Batch], None]:
 class Batches(NamedTuple):
     "The fast engine's room to work in."
 
-    pair: np.ndarray  # this batch and the next
+    records: np.ndarray  # this batch, the next, and the scout's
     tags: np.ndarray  # the four bytes of every site, in one row
     disturbed: np.ndarray  # for each site, the stamp of the last batch with a birth or death beside it
     by_type: np.ndarray  # the lane and the constant of each value that is fetched by type
@@ -145,6 +146,7 @@ class Batches(NamedTuple):
     choose: float  # the handles of a user's functions, for a whole batch
     learn: float
     look_ahead: int  # the address of that kernel, or 0 if nobody looks ahead
+    scout: int  # the address of that kernel, or 0 if the tables are small
     learning_costs: bool  # whether it ever does
 
 
@@ -157,12 +159,15 @@ def new_batches(world: World, extra: Extras, condition: Fields) -> Batches:
     by_type = [(k, NAMES.index(name)) for k, name in enumerate(FIELD_LANES) if name in typed]
     by_site = [(k, POSITION[name]) for k, name in enumerate(FIELD_LANES) if name in condition.evolve]
     by_site += [(k, POSITION[name]) for k, name in enumerate(COLUMN_LANES, len(FIELD_LANES))]
-    foresight = 0
+    records, foresight, scouting = aligned_zeros(3, dtype=BATCH), 0, 0
     if condition.uses("discount"):
         kinds = map(numba.typeof, (world.learned, extra.landscape, extra.row))
         foresight = address_of(look_ahead, (numba.from_dtype(BATCH), *kinds))
+    if world.learned.nbytes > WORTH_SCOUTING:
+        kinds = map(numba.typeof, (world, tags.ravel(), extra.row))
+        scouting = address_of(scout, (numba.from_dtype(BATCH), *kinds, numba.uint64, numba.int64))
     return Batches(
-        aligned_zeros(2, dtype=BATCH),
+        records,
         tags.ravel(),
         np.zeros(sites, np.uint16),
         np.array(by_type, np.int64).reshape(-1, 2),
@@ -172,6 +177,7 @@ def new_batches(world: World, extra: Extras, condition: Fields) -> Batches:
         np.nan if condition.choose is None else handle(choosing(condition.choose.function), ON_A_BATCH),
         np.nan if condition.learn is None else handle(learning(condition.learn.function), ON_A_BATCH),
         foresight,
+        scouting,
         condition.uses("learning_cost"),
     )
 
@@ -265,11 +271,11 @@ def individual_in(b: Batch, j: int, t: int) -> Individual:
     return Individual(*me[:N_CARRIED] + (t - me[BORN],))
 
 # %% ../../../nbs/lattice/fast/05_batches.ipynb #8e41b6d2
-def for_each_visit(vectors: int) -> Callable[[Callable[..., None]], Any]:
+def for_each_visit(vectors: int, width: int = 0) -> Callable[[Callable[..., None]], Any]:
     "Turn `function(j, ...)` into `loop(...)`, which compiled code calls to do that for every `j` of a batch."
 
     def decorate(function: Callable[..., None]) -> Any:
-        body = inlined(function)
+        body = function if is_jitted(function) else inlined(function)
 
         def loop(typing_context: Any, *given: Any) -> Any:
             kind = numba.typeof(body)
@@ -280,7 +286,11 @@ def for_each_visit(vectors: int) -> Callable[[Callable[..., None]], Any]:
                 with cgutils.for_range(builder, context.get_constant(numba.intp, N)) as visits:
                     context.get_function(kind, called)(builder, [visits.index, *arguments])
                     last_block = builder.block
-                hints = ["llvm.loop.unroll.disable"], ["llvm.loop.interleave.count", ir.IntType(32)(vectors)]
+                hints = (
+                    ["llvm.loop.unroll.disable"],
+                    ["llvm.loop.interleave.count", ir.IntType(32)(vectors)],
+                    *([["llvm.loop.vectorize.width", ir.IntType(32)(width)]] if width else []),
+                )
                 note = ir.MDValue(module, [], name=str(len(module.metadata)))
                 note.operands = note, *map(module.add_metadata, hints)  # LLVM wants it to begin with itself
                 last_block.terminator.set_metadata("llvm.loop", note)
@@ -392,6 +402,26 @@ def look_up(b: Batch, theta: np.ndarray, ahead: Batch, key: np.uint64, first: in
         prefetch(theta, b.index[j] + u64(N_ACTIONS - 1))  # a row may end on the next cache line
         plan(ahead, N - 1 - j, key, first, tags)
     fetch_values(b, theta, b.index)
+
+# %% ../../../nbs/lattice/fast/05_batches.ipynb #5c0a71d3
+WORTH_SCOUTING = 2**25  # bytes of θ, which the paper's tables reach at about 100 × 100 sites
+
+
+@inner_kernel
+def scout(
+    b: Batch, world: World, tags: np.ndarray, constants: np.ndarray, key: np.uint64, first: int
+) -> None:
+    "Prefetch the rows of the sites in `b`. Then put there, and prefetch, the sites of the visits from `first` on."
+    theta, whole_tags = world.learned, tags.view(np.uint32)
+    gather(b, world, whole_tags)
+    find_rows(b, theta, constants_from(constants), False)
+    for j in range(N):
+        prefetch(theta, b.index[j])
+        prefetch(theta, b.index[j] + u64(N_ACTIONS - 1))
+        b.site[j] = site = split(word(key, first + j), len(theta))[0]
+        prefetch(world.energy, site)
+        prefetch(world.resource, site)
+        prefetch(whole_tags, site)
 
 # %% ../../../nbs/lattice/fast/05_batches.ipynb #846659f8
 @inlined
@@ -639,7 +669,7 @@ def batched_sweeps(
     room: Batches,
 ) -> None:
     "`plain_sweeps`, a batch of visits at a time."
-    sites, b, ahead, tags = len(world.energy), room.pair[0], room.pair[1], room.tags
+    sites, b, ahead, tags = len(world.energy), room.records[0], room.records[1], room.tags
     whole_tags, has_lanes = tags.view(np.uint32), len(room.by_site) + len(room.by_type) > 0
     for site in range(sites if len(room.by_type) > 0 else 0):
         tags[4 * site + KIND] = extra.individuals[site, TYPE]
@@ -659,6 +689,8 @@ def batched_sweeps(
                 plan(b, 0, key, first, tags)
                 n, b.action[0], b.redo[0] = min(1, end - first), REST, 1
             else:
+                if room.scout:
+                    call_at(room.scout, (room.records[2], world, tags, by_type[0], key, first + 2 * N))
                 gather(b, world, whole_tags)
                 if has_lanes:
                     fill_lanes(b, room, extra.individuals, by_type)
