@@ -102,7 +102,8 @@ def after_death(world: World, extra: Extras, site: int, outcome: Outcome, t: int
         extra.visits[site, state] = 0
     if len(extra.price) > 0 and population(world) > 0:
         g = table_of(world.inherited, site)
-        add_to_price(extra.price, SELECTION, extra.price[MEAN], g, population(world))
+        copy(extra.price[MEAN], extra.price[SO_FAR])  # tables that overlap cannot be added as vectors
+        add_to_price(extra.price, SELECTION, extra.price[SO_FAR], g, population(world))
 
 # %% ../../nbs/lattice/09_time.ipynb #334e408a
 @inlined

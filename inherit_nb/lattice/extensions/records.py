@@ -99,11 +99,11 @@ SELECTION, LESSON_PART, MUTATION_PART, FADING_PART, ARRIVAL, MEAN, SO_FAR, N_PRI
 @inner_kernel
 def add_to_price(price: np.ndarray, part: int, after: np.ndarray, before: np.ndarray, n: int) -> None:
     "Add (after − before) / n to one part, and to the mean table."
-    for s in range(len(after)):
-        for a in range(N_ACTIONS):
-            change = (after[s, a] - before[s, a]) / n
-            price[part, s, a] += change
-            price[MEAN, s, a] += change
+    total, mean = price[part], price[MEAN]
+    for i in range(after.size):
+        change = (after.flat[i] - before.flat[i]) / n
+        total.flat[i] += change
+        mean.flat[i] += change
 
 
 @inner_kernel
