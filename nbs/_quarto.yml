@@ -50,6 +50,7 @@ website:
               - experiments/invasion.ipynb
               - experiments/evolving-writeback.ipynb
               - experiments/long-run.ipynb
+              - experiments/foresight.ipynb
           - section: How general is it?
             contents:
               - experiments/robustness.ipynb

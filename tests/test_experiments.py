@@ -49,7 +49,8 @@ SMALL_RUNS = {
     "critical-quota": SHORT | {"quotas": "64, 512", "twice_quotas": "64, 512"},
     "yoked": SHORT,
     "learners": SHORT | {"temperatures": "[0.001, 0.05]"},
-    "invasion": SHORT | {"sample_every": 100, "warm_up": 200, "horizon": 400, "costs": 0.5},
+    "invasion": {"seeds": 2, "size": 8, "warm_up": 2000, "sweeps": 1000, "longest": 2000, "writebacks": 0.3},
+    "foresight": {"seeds": 2, "size": 8, "warm_up": 2000, "sweeps": 800, "evolution": 2000, "lives": 100},
     "evolving-writeback": SHORT | {"sample_every": 100, "durations": 200, "costs": 0.5},
     "space": SHORT | {"sizes": 16, "spreads": 0.5},
     "sensitivity": SHORT | {"rows": 4},
@@ -57,14 +58,8 @@ SMALL_RUNS = {
     "robustness": {"seeds": 2, "base": "{size: 8, sweeps: 800, quota: 64}", "fields": "mortality"},
     "why": SHORT | {"lives": 100, "foods": "0.06, 0.07", "mortalities": "0.002, 0.004"},
     "baldwin": SHORT | {"short": 200, "lives": 100},
-    "long-run": {
-        "seeds": 2,
-        "size": 8,
-        "warm_up": 2000,
-        "sweeps": 2000,
-        "evolution": 2000,
-        "neighbours": "mortality",
-    },
+    "long-run": {"seeds": 2, "size": 8, "warm_ups": "400, 1000, 2000", "sweeps": 1200, "longer": 2400}
+    | {"evolution": 2000, "lives": 100},
     "benchmark": SHORT | {"seeds": 1, "many": 100, "paper_seeds": 2},
     "benchmark-extensions": SHORT,
     "forage-inputs": {"seeds": 2, "generations": 2, "agents": 30, "items": 50, "ratios": 2}

@@ -85,7 +85,7 @@ def test_restrictions_name_real_fields_and_the_index_links_to_all(model):
 
 def test_the_reference_lists_every_variable_of_the_committed_cubes():
     page = reference.model_page("Lattice")
-    for name in "invasion", "long-run", "changing-world":
+    for name in "invasion", "evolving-writeback", "changing-world":
         with xr.open_dataset(ROOT / "reports" / name / "cube.nc") as cube:
             own = {name for spec in cube.spec.values for name in json.loads(spec).get("record", ())}
             for variable in set(cube.data_vars) - own:

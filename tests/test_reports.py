@@ -75,7 +75,11 @@ def test_committed_runs_replay(name):
     assert found, found
 
 
-EXEMPT_FROM_THE_LIMITS = ["invasion", "evolving-writeback", "long-run"]
+def test_no_committed_table_holds_the_text_of_an_object():
+    tables = {path: path.read_text(encoding="utf-8-sig") for path in REPORTS.glob("*/*.csv")}
+    assert tables and not [path for path, text in tables.items() if re.search(r"<\w+\.\w|\bnp\.|array\(", text)]
+
+
 NOT_BIOLOGY = [
     "benchmark",
     "benchmark-extensions",
@@ -121,7 +125,7 @@ def test_each_limit_can_be_broken(answer, limit):
     assert broken_limits(answer) == [limit]
 
 
-@pytest.mark.parametrize("name", sorted(set(experiments()) - set(EXEMPT_FROM_THE_LIMITS)))
+@pytest.mark.parametrize("name", experiments())
 def test_a_committed_answer_keeps_to_the_limits(name):
     (output,) = marked(REPORTS / name / "report.ipynb", "headline")
     answer = "".join(output["data"]["text/plain"])
@@ -132,16 +136,11 @@ def test_a_committed_answer_keeps_to_the_limits(name):
 def test_no_check_of_a_committed_report_has_failed(name):
     checks = [output["metadata"]["facts"] for output in marked(REPORTS / name / "report.ipynb", "facts")]
     assert [fact for facts in checks for fact, holds in facts.items() if not holds] == []
-    if name not in (
-        *PAPER,
-        "robustness",
-        *NOT_BIOLOGY,
-        *EXEMPT_FROM_THE_LIMITS,
-    ):  # some compute their answers
+    if name not in (*PAPER, "robustness", *NOT_BIOLOGY):  # these compute their answers
         assert marked(REPORTS / name / "report.ipynb", "of_answer"), "its answer rests on nothing"
 
 
-def layout_faults(page_file, has_short_answer):
+def layout_faults(page_file):
     "Tables that are wider than the page, and a first figure that leaves the first screen."
     from playwright.sync_api import sync_playwright
 
@@ -153,7 +152,7 @@ def layout_faults(page_file, has_short_answer):
         page.set_viewport_size({"width": 1280, "height": 800})
         page.goto(page_file.as_uri())
         figure = page.locator("img").first.bounding_box()
-        if has_short_answer and figure["y"] + figure["height"] > 800:
+        if figure["y"] + figure["height"] > 800:
             faults.append(("first figure", figure))
         for media, width in ("screen", 1280), ("print", A4):
             page.emulate_media(media=media)
@@ -180,7 +179,7 @@ def test_a_committed_report_follows_from_its_cube(name, tmp_path):
     linked = {link.get("href") for link in page.select("a")}
     assert {path.name for path in rebuilt.iterdir() if path.suffix in (".nc", ".csv", ".pdf")} <= linked
     if CHROMIUM:
-        assert not layout_faults(rebuilt / "report.html", name not in EXEMPT_FROM_THE_LIMITS)
+        assert not layout_faults(rebuilt / "report.html")
 
 
 @pytest.mark.slow
