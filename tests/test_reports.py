@@ -77,7 +77,9 @@ def test_committed_runs_replay(name):
 
 def test_no_committed_table_holds_the_text_of_an_object():
     tables = {path: path.read_text(encoding="utf-8-sig") for path in REPORTS.glob("*/*.csv")}
-    assert tables and not [path for path, text in tables.items() if re.search(r"<\w+\.\w|\bnp\.|array\(", text)]
+    assert tables and not [
+        path for path, text in tables.items() if re.search(r"<\w+\.\w|\bnp\.|array\(", text)
+    ]
 
 
 NOT_BIOLOGY = [
