@@ -3,6 +3,7 @@
 So an edit that changes no number and no computed sentence needs no new runs and no new reports."""
 
 import ast
+import base64
 import json
 import math
 import re
@@ -182,6 +183,12 @@ def test_a_committed_report_follows_from_its_cube(name, tmp_path):
     assert {path.name for path in rebuilt.iterdir() if path.suffix in (".nc", ".csv", ".pdf")} <= linked
     if CHROMIUM:
         assert not layout_faults(rebuilt / "report.html")
+
+
+def test_the_front_page_shows_the_first_figure_of_why():
+    outputs = [out for cell in cells(REPORTS / "why" / "report.ipynb") for out in cell.get("outputs", [])]
+    first = next(out["data"]["image/png"] for out in outputs if "image/png" in out.get("data", {}))
+    assert (ROOT / "nbs" / "images" / "ladder.png").read_bytes() == base64.b64decode(first)
 
 
 @pytest.mark.slow
