@@ -9,7 +9,7 @@ __all__ = []
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.4.0.dev0"
+__version__ = "0.4.0"
 
 _HOMES = {
     "core.errors": ["InputError", "RunError"],
