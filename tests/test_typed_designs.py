@@ -10,7 +10,7 @@ from inherit_nb import InputError, Lattice, grid, select, simulate
 from inherit_nb.run.building import require_room
 from inherit_nb.run.cube import blank_cube, find
 from inherit_nb.run.files import csv_bytes
-from inherit_nb.run.parts import as_written
+from inherit_nb.run.parts import as_written, draft
 
 SMALL = Lattice(size=6, sweeps=20, sample_every=5)
 
@@ -103,3 +103,21 @@ def test_sizes_are_checked_before_axes_are_built(monkeypatch):
 )
 def test_tables_keep_their_labels_as_text(table, text):
     assert csv_bytes(table).decode() == "\ufeff" + text.replace("|", "\r\n")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "typed",
+    [
+        {"types": {"plain": None, "frozen": {"writeback": 0}}},
+        {"types": [["plain", {}]]},
+        {"types": None},
+        {"changes": None},
+        {"changes": {"400": {"regrowth": 0.1}}},
+        {"start_from": {"sweeps": 400}},
+        {"record": "mean_age"},
+    ],
+    ids=str,
+)
+def test_the_base_of_a_sweep_takes_whatever_the_model_takes(typed):
+    assert grid({"": draft(Lattice, typed)}, quota=[1, 2]) == grid(Lattice(**typed), quota=[1, 2])

@@ -167,8 +167,7 @@ class Frozen(BaseModel):
     def text(self) -> str:
         "Every field as JSON. Equal conditions give equal text."
         try:
-            # The base of a design may hold values as they were typed, which pydantic would warn of.
-            return json.dumps(self.model_dump(mode="json", warnings=False), sort_keys=True)
+            return json.dumps(self.model_dump(mode="json"), sort_keys=True)
         except PydanticSerializationError as error:
             odd = [name for name, value in self if str(type(value)) in str(error)]
             raise InputError(

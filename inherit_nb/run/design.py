@@ -240,7 +240,7 @@ def grid(base: Condition | Mapping[str, Condition], **axes: object) -> dict[str,
     if len(bases) * math.prod(map(len, levels.values())) > MAX_CONDITIONS:
         raise InputError(f"a grid may have at most {MAX_CONDITIONS:,} conditions")
     names = {name for along in levels.values() for level in along for name in level.fields}
-    if isinstance(base, Mapping):
+    if list(bases) != [""]:  # a lone base has no label, and may be a `draft`, which has no text yet
         _require_not_in_labels(bases, names)
     for axis, along in levels.items():
         _require_not_in_wholes(axis, along, names)
