@@ -1,5 +1,9 @@
 "The `sweep` experiment with cases, dotted names and other models."
 
+import re
+import shutil
+import subprocess
+
 import pandas as pd
 import pytest
 from conftest import python, run
@@ -109,3 +113,31 @@ def test_a_joined_cube_supplies_its_parameters_and_its_model(tmp_path):
         "run", "sweep", "-p", "cube", "joined.nc", cwd=tmp_path, status=2
     )
     assert not (tmp_path / "ran").exists()
+
+
+RAMP = """
+import numpy as np
+from inherit_nb import Condition, Variable
+
+
+class Ramp(Condition):
+    slope: int = 1
+    variables = {"height": Variable(("time",), "m", "so far"), "top": Variable((), "m", "at the end")}
+    dimensions = {"time": Variable(("time",), "years", "age")}
+
+    def axes(self):
+        return {"time": np.arange(5)}
+
+    def run(self, seed):
+        return {"height": self.slope * np.arange(5.0), "top": 4.0 * self.slope}
+"""
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
+@pytest.mark.parametrize(("levels", "drawn"), [(30, range(30)), (31, [*range(6), *range(25, 31)])])
+def test_too_many_curves_give_way_to_the_two_ends_of_the_ranking(tmp_path, levels, drawn):
+    (tmp_path / "ramp.py").write_text(RAMP, encoding="utf-8")
+    slopes = [100 + 7 * i % levels for i in range(levels)]  # not in the order of the ranking
+    sweep(tmp_path, f"model: ramp.py\nendpoint: top\nvary: {{slope: {slopes}}}")
+    legend = subprocess.check_output(["pdftotext", tmp_path / "out" / "height.pdf", "-"], text=True)
+    assert sorted(map(int, re.findall(r"slope=(\d+)", legend))) == [100 + i for i in drawn]
