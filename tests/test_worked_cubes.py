@@ -447,3 +447,24 @@ def test_an_edit_is_seen_even_where_no_replay_would_show_it():
     assert select(endpoints(cube).auc, direction=original).size == 1
     with pytest.raises(InputError, match="another 'rule'"):
         conditions(cube, rule=rule)
+
+
+def test_timings_from_another_version_are_recognised_without_a_replay(monkeypatch):
+    from inherit_nb.benchmark.timing import Timing
+
+    def design(learn):
+        return {"own": Timing(measure="engine", subject=Lattice(size=4, sweeps=200, learn=learn))}
+
+    def halfway(value, reward, rate):
+        return (value + reward) / 2
+
+    def forgetful(value, reward, rate):
+        return reward
+
+    with monkeypatch.context() as older_version:
+        older_version.setattr("inherit_nb.core.own_function.source_of", lambda *modules: "older code")
+        cube = simulate(design(halfway), [0], workers=1, progress=False)
+    assert json.loads(cube.spec.item()) != json.loads(design(halfway)["own"].text())
+    assert require_design(cube, design(halfway)).seconds.item() == cube.seconds.item()
+    with pytest.raises(InputError, match="in the cube, 'own'"):
+        require_design(cube, design(forgetful))

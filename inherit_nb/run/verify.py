@@ -253,7 +253,7 @@ def require_design(cube: xr.Dataset, design: Design) -> xr.Dataset:
             if not (same := [i for i in spare if not disagreement(rows[i], ours)]):
                 raise InputError(f"the cube is not of this experiment: it has no condition {label!r}")
             column = same[0]
-        if content(rows[column]) != content(ours):  # other versions computed the digests
+        if model.reproducible and content(rows[column]) != content(ours):  # another version made the digests
             saved = Runs(cube.isel(condition=[column]), [condition])
             if differing := _replayed(
                 saved, sample_of(saved.held, 3), {saved.labels[0]: condition}, None, False
